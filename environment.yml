@@ -16,6 +16,11 @@ dependencies:
   - libparquet=25.0
   - aws-sdk-cpp=1.11
   - orc=2.3
+  - libarchive=3.8=lgpl*
+  - libiconv=1
+  - zlib=1
+  - zstd=1.5
+  - pcre2=10.47
   - libpq=18
   - libcurl=8
   - openssl=3

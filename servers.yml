@@ -6,3 +6,6 @@ channels:
 dependencies:
   - minio-server
   - postgresql=18
+  # Shells, for the tests of completion
+  - fish
+  - zsh

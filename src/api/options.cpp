@@ -40,6 +40,10 @@ class Binder {
   }
 
   bool bind(void* options) {
+    if (binding_.is_inner && !block_.is_object()) {
+      diagnostics_.fail(error("bad-value", "expected {}, in braces", binding_.owner).at(block_.span));
+      return false;
+    }
     const size_t errors_before = diagnostics_.errors();
     for (const Option& option : declared_) bind_one(option, options);
     const bool usable = diagnostics_.errors() == errors_before;
@@ -59,11 +63,7 @@ class Binder {
       if (given == nullptr) given = former;
     }
     if (given == nullptr) {
-      const auto stands_in = [&](const Option& other) {
-        return other.use == Option::Use::Refused && other.choices.empty() && find_option(block_, other.name) != nullptr;
-      };
-      // A refused option, such as `tables_configs`, may be there in its place.
-      if (option.use != Option::Use::Required || std::ranges::any_of(declared_, stands_in)) return;
+      if (option.use != Option::Use::Required) return;
       diagnostics_.fail(error("missing-option", "{} needs the option `{}`", binding_.owner, option.name)
                             .at(block_.span)
                             .with_help(fmt::format("add `{} = ...`. {}", option.name, option.doc)));
@@ -109,12 +109,14 @@ class Binder {
         report_unknown(member.value, name + ".");
         continue;
       }
-      diagnostics_.add(binding_.unknown_option,
-                       error("unknown-option", "{} has no option `{}`", binding_.owner, name)
-                           .at(member.key_span)
-                           .with_help(fmt::format("`erne describe {}` lists the options", binding_.owner))
-                           .with_help(did_you_mean(name, names_))
-                           .with_help(advice_on_place(member.key, name)));
+      diagnostics_.add(
+          binding_.unknown_option,
+          error("unknown-option", "{} has no option `{}`", binding_.owner, name)
+              .at(member.key_span)
+              .with_help(binding_.is_inner ? "it has " + join(names_)
+                                           : fmt::format("`erne describe {}` lists the options", binding_.owner))
+              .with_help(did_you_mean(name, names_))
+              .with_help(advice_on_place(member.key, name)));
     }
   }
 

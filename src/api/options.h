@@ -53,6 +53,8 @@ struct Binding {
   /// Options that the caller reads itself.
   std::span<const std::string> other_names;
   Severity unknown_option = Severity::Warning;
+  /// Whether the block is an object inside an option.
+  bool is_inner = false;
 };
 
 /// Checks `block` against `declared` and fills `options`. Returns whether they are all usable.

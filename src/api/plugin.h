@@ -40,6 +40,9 @@ struct Setup {
   /// A sink's inputs all have the same columns.
   std::vector<Input> inputs;
   std::vector<std::string> output_labels;
+  /// The paths of all tables that the block is given. It is made once for each.
+  std::vector<std::string> tables;
+  Severity unknown_option = Severity::Warning;
 
   [[nodiscard]] bool has(std::string_view option) const { return find_option(block, option) != nullptr; }
   /// Where the option's value is written, or else the plugin's name.
@@ -64,12 +67,22 @@ struct SavedBlock {
   std::span<const Committable> committables;
 };
 
+inline constexpr std::string_view kTableListOption = "tables_configs";
+inline constexpr std::string_view kTablePatternOption = "table_match_regex";
+inline constexpr std::string_view kTableEntriesOption = "table_transform";
+inline constexpr std::string_view kDeadLetterOption = "dead_letter_output";
+
 struct Plugin {
   Role role;
   std::string name;
   std::string summary;
   std::string example;
   std::vector<Option> options;
+  /// Whether the host reads kTableListOption, or the other two, and makes the plugin once for each table.
+  bool lists_tables = false;
+  bool chooses_tables = false;
+  /// Whether it may find a row bad.
+  bool rejects_rows = false;
   std::function<std::shared_ptr<void>()> default_options;
   std::function<Component(const void* options, const Setup& setup)> create;
   /// Lines for `erne state`.
@@ -155,6 +168,22 @@ class Declaration {
     last().labels_output = true;
     return *this;
   }
+  Declaration& rejecting_rows() {
+    plugin_.rejects_rows = true;
+    return *this;
+  }
+  Declaration& listing_tables() {
+    plugin_.lists_tables = true;
+    return for_host(kTableListOption, "list of value",
+                    "Several tables. Each entry has all the options above, and inherits none.");
+  }
+  Declaration& choosing_tables() {
+    plugin_.chooses_tables = true;
+    return for_host(kTablePatternOption, "string",
+                    "The options apply to tables whose whole path this matches, and the others pass unchanged.")
+        .for_host(kTableEntriesOption, "list of value",
+                  "Each entry has a `table_path`, and the options for that table.");
+  }
   /// The inside of the plugin's block. Tests check every example.
   Declaration& example(std::string_view text) {
     plugin_.example = text;
@@ -176,6 +205,18 @@ class Declaration {
   }
   Plugin done() { return std::move(plugin_); }
 
+  /// For the objects inside an option, which this declares. It gives those without a mistake.
+  [[nodiscard]] std::vector<std::pair<const config::Node*, Options>> read_each(std::span<const config::Node> objects,
+                                                                               const Setup& setup) const {
+    std::vector<std::pair<const config::Node*, Options>> all;
+    for (const config::Node& object : objects) {
+      if (Options options; bind_options(plugin_.options, object, {plugin_.name, {}, setup.unknown_option, true},
+                                        &options, setup.diagnostics))
+        all.emplace_back(&object, std::move(options));
+    }
+    return all;
+  }
+
  private:
   /// A type with several parts, such as a schema, reports its mistakes itself.
   template <class Stored>
@@ -191,6 +232,14 @@ class Declaration {
 
   Option& add(std::string_view name, Option::Use use, std::string_view doc) {
     return plugin_.options.emplace_back(std::string(name), use, std::string(doc));
+  }
+  Declaration& for_host(std::string_view name, std::string_view type, std::string_view doc) {
+    Option& option = add(name, Option::Use::Optional, doc);
+    option.type = type;
+    option.bind = [](void* /*options*/, const Option& self, const config::Node& node, Diagnostics& diagnostics) {
+      diagnostics.fail(error("bad-value", "`{}` cannot stand inside an entry", self.name).at(node.span));
+    };
+    return *this;
   }
   Option& last() { return plugin_.options.back(); }
 

@@ -31,6 +31,7 @@ class SchemaReader {
     }
     if (const Node* key = node.find("primaryKey");
         key != nullptr && expect_keys(*key, "a primary key", {"name", "columnNames"})) {
+      schema_.table.primary_key_name = read_value<std::string>(*key, "name").value_or("");
       if (const Node* names = key->find("columnNames")) {
         for (const Node& name : list_items(*names)) schema_.table.primary_key.push_back(column_name(name));
       }
@@ -39,6 +40,14 @@ class SchemaReader {
       for (const Node& constraint : list_items(*constraints)) read_constraint(constraint);
     }
     return std::move(schema_);
+  }
+
+  Type read_type(const Node& node) {
+    if (node.is_object()) return Type::row(read_fields(node));
+    Result<Type> type = parse_type(node.to_text());
+    if (type) return *type;
+    diagnostics_.fail(std::move(type.error()).at(node.span));
+    return Kind::Null;
   }
 
  private:
@@ -64,14 +73,6 @@ class SchemaReader {
     return fields;
   }
 
-  Type read_type(const Node& node) {
-    if (node.is_object()) return Type::row(read_fields(node));
-    Result<Type> type = parse_type(node.to_text());
-    if (type) return *type;
-    diagnostics_.fail(std::move(type.error()).at(node.span));
-    return Kind::Null;
-  }
-
   template <class T>
   std::optional<T> read_value(const Node& object, std::string_view key) {
     const Node* node = object.find(key);
@@ -94,6 +95,9 @@ class SchemaReader {
     const Schema::ColumnFacts facts{read_value<int64_t>(node, "columnLength"), read_value<int64_t>(node, "columnScale"),
                                     read_value<Node>(node, "defaultValue")};
     Field field{name->to_text(), read_type(type->value), read_value<bool>(node, "nullable").value_or(true)};
+    field.notes =
+        std::make_shared<const ColumnNotes>(facts.length.value_or(0), read_value<std::string>(node, "defaultValue"),
+                                            read_value<std::string>(node, "comment"));
     if ((field.type.is_timestamp() || field.type.kind() == Kind::Time) && facts.scale > Type::kMicroseconds) {
       field.type = Type::temporal(field.type.kind(), Type::kNanoseconds);
     }
@@ -103,13 +107,15 @@ class SchemaReader {
 
   void read_constraint(const Node& node) {
     if (!expect_keys(node, "a constraint", {"constraintName", "constraintType", "constraintColumns"})) return;
-    std::vector<std::string> names;
+    Constraint& key =
+        schema_.table.constraints.emplace_back(read_value<std::string>(node, "constraintName").value_or(""),
+                                               to_upper(read_value<std::string>(node, "constraintType").value_or("")));
     for (const Node& column : list_items(read_value<Node>(node, "constraintColumns").value_or(Node::string("")))) {
-      if (const Node* name = column.find("columnName")) names.push_back(column_name(*name));
+      const Node* name = column.find("columnName");
+      if (name == nullptr) continue;
+      key.columns.push_back(column_name(*name));
+      key.orders.push_back(to_upper(read_value<std::string>(column, "sortType").value_or("ASC")));
     }
-    const bool unique =
-        equals_ignoring_case(read_value<std::string>(node, "constraintType").value_or(""), "UNIQUE_KEY");
-    if (unique) schema_.table.unique_key.insert(schema_.table.unique_key.end(), names.begin(), names.end());
   }
 
   /// Only a warning, because SeaTunnel lets keys name columns that do not exist.
@@ -141,7 +147,10 @@ std::optional<Schema> OptionType<Schema>::read(const Node& node, Diagnostics& di
   return diagnostics.errors() == errors_before ? std::optional(std::move(schema)) : std::nullopt;
 }
 
-TablePtr name_table(Table table, std::span<const std::string> output_labels) {
+Type read_type(const Node& node, Diagnostics& diagnostics) { return SchemaReader(diagnostics).read_type(node); }
+
+TablePtr name_table(Table table, std::span<const std::string> output_labels, std::string_view catalog) {
+  table.catalog = catalog;
   if (table.path.empty()) table.path = output_labels.empty() ? "default.default.default" : output_labels[0];
   return std::make_shared<const Table>(std::move(table));
 }

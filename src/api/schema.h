@@ -29,7 +29,10 @@ struct OptionType<Schema> {
   static std::optional<Schema> read(const config::Node& node, Diagnostics& diagnostics);
 };
 
+/// A type's name, or an object of fields for a row. It gives the null type after a mistake.
+Type read_type(const config::Node& node, Diagnostics& diagnostics);
+
 /// `table` with its path filled in where the schema gave none: from `plugin_output`, or else SeaTunnel's default.
-TablePtr name_table(Table table, std::span<const std::string> output_labels);
+TablePtr name_table(Table table, std::span<const std::string> output_labels, std::string_view catalog = "");
 
 }  // namespace erne

@@ -42,6 +42,8 @@ class Writer {
  public:
   virtual ~Writer() = default;
 
+  /// The rows that it cannot take, in their order. `write` gets only the others.
+  virtual std::vector<RowFault> screen(const Batch& /*batch*/) { return {}; }
   virtual Status write(const Batch& batch, Tally& tally) = 0;
   /// Phase one: makes all rows written so far durable, and where the target allows it, not yet visible.
   virtual Result<PreparedOutput> prepare(const Barrier& /*barrier*/, Tally& /*tally*/) { return {}; }

@@ -61,6 +61,7 @@ struct ReaderContext {
   /// What this reader's `snapshot` returned at the checkpoint to resume from.
   std::optional<std::string> state;
   event::Listener events;
+  RowCare care;
 };
 
 /// A checked source block. Making one opens no connection and changes nothing.

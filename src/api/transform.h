@@ -22,6 +22,10 @@ struct Demand {
   /// rows, apart from those that move the clock or are out of order.
   std::function<Selection(const Batch&)> filter;
   std::string filter_text;
+  /// Event time is in a column that a later transform gives. The host tells the source how far each split has come.
+  bool is_told_time = false;
+  /// Whether a later stage may find a row bad, and must say where it was read.
+  bool needs_places = false;
 };
 
 /// The rows of one upstream subtask.
@@ -90,13 +94,33 @@ class Transform {
 
   /// One for each label of `plugin_output`, or just one without it, and then one for each option that labels an output.
   [[nodiscard]] virtual std::vector<TablePtr> outputs() const = 0;
-  [[nodiscard]] virtual Demand demand(size_t input) const = 0;
   /// One for each output.
   [[nodiscard]] virtual std::vector<Derivation> derivations() const = 0;
   /// Lines for `erne explain`.
   [[nodiscard]] virtual std::vector<std::string> explain() const = 0;
+};
 
+class StatefulTransform : public Transform {
+ public:
+  [[nodiscard]] virtual Demand demand(size_t input) const = 0;
   [[nodiscard]] virtual Result<std::unique_ptr<Operator>> open(const OperatorContext& context) const = 0;
+};
+
+/// It takes one row at a time and keeps nothing, so any thread may give it any batch. Its inputs have the same columns,
+/// and it has one output.
+class RowTransform : public Transform {
+ public:
+  struct Changed {
+    std::unique_ptr<RowTransform> transform;
+    SchemaChange change;
+  };
+
+  /// The columns of the input that it reads, given those of its output that anyone does.
+  [[nodiscard]] virtual std::vector<bool> columns_needed(std::vector<bool> wanted) const = 0;
+  /// Nothing if the result would be too large. The host then tries fewer rows.
+  [[nodiscard]] virtual std::optional<Mapped> map(const Batch& batch, Instant now) const = 0;
+  /// The same transform for an input whose columns have changed, and how that changes its output.
+  [[nodiscard]] virtual Result<Changed> after(const SchemaChange& change, const TablePtr& input) const = 0;
 };
 
 }  // namespace erne

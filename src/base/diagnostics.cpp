@@ -55,7 +55,9 @@ std::string place_text(const Span& span) {
 
 void Diagnostics::add(Severity severity, Error detail) {
   if (severity == Severity::Error) ++errors_;
-  all_.push_back({severity, std::move(detail)});
+  // A block with several tables is checked once for each.
+  if (said_.emplace(detail.span.source.get(), detail.span.offset, detail.message).second)
+    all_.push_back({severity, std::move(detail)});
 }
 
 std::string Diagnostics::render() const {
@@ -76,7 +78,7 @@ std::string render(const Error& detail, Severity severity) {
   constexpr std::array kLabels{"note", "warning", "error"};
   std::string out = fmt::format("{}[{}]: {}\n", kLabels[static_cast<size_t>(severity)], detail.code, detail.message);
   if (detail.span.source) out += render_place(detail.span);
-  if (!detail.help.empty()) out += fmt::format("  help: {}\n", detail.help);
+  if (!detail.help.empty()) out += fmt::format("  help: {}\n", replace_all(detail.help, "\n", "\n  help: "));
   return out;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,13 +36,18 @@ class Diagnostics {
     return result.has_value();
   }
 
+  /// It grows with each `fail`, while `all` holds one that is repeated only once.
   [[nodiscard]] size_t errors() const { return errors_; }
+  [[nodiscard]] size_t distinct_errors() const {
+    return std::ranges::count(all_, Severity::Error, &Diagnostic::severity);
+  }
   [[nodiscard]] const std::vector<Diagnostic>& all() const { return all_; }
   /// All diagnostics in the order of their places.
   [[nodiscard]] std::string render() const;
 
  private:
   std::vector<Diagnostic> all_;
+  std::set<std::tuple<const SourceText*, size_t, std::string>> said_;
   size_t errors_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "base/charset.h"
 #include "base/text.h"
 
 namespace erne {
@@ -91,8 +92,12 @@ Result<std::string> read_file(const fs::path& path, size_t most_bytes) {
 
 Result<SourcePtr> read_source(const fs::path& path) {
   ERNE_ASSIGN(std::string text, read_file(path, size_t{16} << 20U));
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    return error("encoding", "{} is UTF-16", path.string()).with_help("save it as UTF-8");
+  if (const std::string_view charset = wide_charset_of(text); !charset.empty()) {
+    ERNE_ASSIGN(Transcoder transcoder, Transcoder::from(charset));
+    const std::string wide = std::exchange(text, {});
+    if (std::string_view rest = wide; !transcoder.convert(rest, text) || !rest.empty())
+      return error("encoding", "{} begins as {} and does not go on so", path.string(), charset)
+          .with_help("save it as UTF-8");
   }
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   auto source = std::make_shared<const SourceText>(path.string(), std::move(text));

@@ -4,15 +4,24 @@
 #include <xxhash.h>
 
 namespace erne {
+namespace {
+
+Error other_version(std::string_view what, uint64_t found, uint64_t known) {
+  return error("state-version", "{} has format version {}, and this release reads version {}", what, found, known)
+      .with_help("resume with the release of Erne that wrote it, or a later one");
+}
+
+}  // namespace
 
 void Serializer::grow(size_t more) {
   bytes_.resize_and_overwrite(std::max(size_ + more, 2 * size_), [](char* /*bytes*/, size_t size) { return size; });
 }
 
-Serializer& Serializer::text(std::string_view value) {
-  count(value.size());
-  if (bytes_.size() - size_ < value.size()) grow(value.size());
-  size_ += value.copy(bytes_.data() + size_, value.size());
+Serializer& Serializer::text(std::string_view value) { return count(value.size()).raw(value); }
+
+Serializer& Serializer::raw(std::string_view bytes) {
+  if (bytes_.size() - size_ < bytes.size()) grow(bytes.size());
+  size_ += bytes.copy(bytes_.data() + size_, bytes.size());
   return *this;
 }
 
@@ -45,9 +54,12 @@ std::string_view Deserializer::text() {
 
 Status Deserializer::expect_version(uint64_t version, std::string_view what) {
   const uint64_t found = count();
-  if (found == version) return {};
-  return error("state-version", "{} has format version {}, and this release reads version {}", what, found, version)
-      .with_help("resume with the release of Erne that wrote it, or a later one");
+  return found == version ? Status() : other_version(what, found, version);
+}
+
+Result<uint64_t> Deserializer::version_up_to(uint64_t newest, std::string_view what) {
+  const uint64_t found = count();
+  return found <= newest ? Result<uint64_t>(found) : other_version(what, found, newest);
 }
 
 Status Deserializer::finish(std::string_view what) const {

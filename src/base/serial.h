@@ -28,6 +28,8 @@ class Serializer {
   }
   Serializer& real(double value) { return count(std::byteswap(std::bit_cast<uint64_t>(value))); }
   Serializer& text(std::string_view value);
+  /// What another Serializer wrote.
+  Serializer& raw(std::string_view bytes);
 
   [[nodiscard]] std::string take() {
     bytes_.resize(std::exchange(size_, 0));
@@ -58,9 +60,12 @@ class Deserializer {
   }
   double real() { return std::bit_cast<double>(std::byteswap(count())); }
   std::string_view text();
+  [[nodiscard]] std::string_view rest() const { return bytes_; }
 
   /// Reads a format's version, and fails if a later release wrote it.
   Status expect_version(uint64_t version, std::string_view what);
+  /// The same, for a format whose older versions are still read.
+  Result<uint64_t> version_up_to(uint64_t newest, std::string_view what);
   /// Fails unless exactly all bytes were read.
   [[nodiscard]] Status finish(std::string_view what) const;
 

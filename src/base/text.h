@@ -49,6 +49,11 @@ size_t count_characters(std::string_view text);
 /// Decodes the JSON escape that `text` starts with (at its backslash) into `out`. Returns its length, or 0 if invalid.
 size_t decode_json_escape(std::string_view text, std::string& out);
 void append_json_string(std::string& out, std::string_view text);
+inline std::string json_string(std::string_view text) {
+  std::string out;
+  append_json_string(out, text);
+  return out;
+}
 
 void append_base64(std::string& out, std::string_view bytes);
 std::optional<std::string> decode_base64(std::string_view text);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/completion.h"
 
 namespace erne::cli {
 namespace {
@@ -20,6 +21,10 @@ struct Arguments {
   bool mermaid = false;
   std::optional<std::string> flink_plan;
   PolicyArguments policy;
+  InitArguments init;
+  size_t rows = 10;
+  bool json_schema = false;
+  std::string shell;
 };
 
 void add_surroundings(CLI::App& command, JobArguments& job) {
@@ -94,6 +99,28 @@ const CLI::App* add_lineage_command(CLI::App& app, Arguments& given) {
   return show;
 }
 
+const CLI::App* add_init_command(CLI::App& app, InitArguments& given) {
+  CLI::App* init = app.add_subcommand("init", "Write a starter job");
+  init->add_option("FILE", given.file, "A new file; - is standard output")->capture_default_str();
+  CLI::Option* source =
+      init->add_option("--source", given.source, "Its source")->type_name("SOURCE")->capture_default_str();
+  init->add_option("--from", given.data, "A data file to read, in place of that")->type_name("FILE")->excludes(source);
+  init->add_option("--sink", given.sink, "Its sink")->type_name("SINK")->capture_default_str();
+  return init;
+}
+
+const CLI::App* add_describe_command(CLI::App& app, Arguments& given) {
+  CLI::App* describe =
+      app.add_subcommand("describe", "Print the options of a plugin, of env or of settings, or the functions of Sql");
+  describe->add_option("NAME", given.words, "A plugin, a role, or both: describe sink LocalFile; or functions")
+      ->type_name("PLUGIN");
+  CLI::Option* json = describe->add_flag("--json", given.json, "Print JSON");
+  CLI::Option* markdown = describe->add_flag("--markdown", given.markdown, "Print Markdown")->excludes(json);
+  describe->add_flag("--json-schema", given.json_schema, "Print the JSON Schema of job files")
+      ->excludes(json, markdown, "NAME");
+  return describe;
+}
+
 /// `seatunnel.sh` has no commands, so its arguments mean `run`.
 void imply_run(std::vector<std::string>& arguments) {
   constexpr std::array<std::string_view, 5> kOwnFlags{"-h", "--help", "-v", "-V", "--version"};
@@ -133,24 +160,30 @@ int run_command_line(std::vector<std::string> arguments) {
   add_seatunnel_flags(*run, given);
   const CLI::App* check = add_job_command(app, "check", "Report every mistake in a job, and run nothing", given.job);
   const CLI::App* explain = add_job_command(app, "explain", "Print the plan of a job", given.job);
+  CLI::App* preview =
+      add_job_command(app, "preview", "Print the first rows at each step of a job, and touch no sink", given.job);
+  for (const char* name : {"--state", "--plugins"}) preview->remove_option(preview->get_option(name));
+  preview->add_option("-n,--rows", given.rows, "How many")->check(CLI::Range(1, 100'000))->capture_default_str();
+  preview->add_flag("--json", given.json, "Print JSON");
+  const CLI::App* init = add_init_command(app, given.init);
   CLI::App* list = app.add_subcommand("list", "List the sources, transforms and sinks");
   list->add_flag("--json", given.json, "Print JSON");
-  CLI::App* describe = app.add_subcommand("describe", "Print the options of a plugin, of env, or of settings");
-  describe->add_option("NAME", given.words, "A plugin, a role, or both: describe sink LocalFile");
-  describe->add_flag("--markdown", given.markdown, "Print Markdown")
-      ->excludes(describe->add_flag("--json", given.json, "Print JSON"));
+  const CLI::App* describe = add_describe_command(app, given);
   CLI::App* state = app.add_subcommand("state", "Show what a state directory holds");
   state->add_option("DIR,--state", given.state_directory, "The directory that --state named")->required();
   state->add_flag("--json", given.json, "Print JSON");
   const CLI::App* lineage = add_lineage_command(app, given);
   add_policy_command(app, given.policy);
-  CLI::App* test = app.add_subcommand("test", "Run files of tests for policies");
-  test->add_option("FILE", given.words, "Each gives events and the results that they must have")->required();
+  CLI::App* test = app.add_subcommand("test", "Run files of tests for jobs and policies");
+  test->add_option("FILE", given.words, "Each gives rows or events, and the results that they must have")->required();
+  CLI::App* completion = app.add_subcommand("completion", "Print the script that completes these commands in a shell");
+  completion->add_option("SHELL", given.shell, "The shell")->required()->check(CLI::IsMember({"bash", "zsh", "fish"}));
 
   if (arguments.empty()) {
     fmt::print(stderr, "{}", app.help());
     return kInvalid;
   }
+  if (arguments[0] == kCompleteCommand) return print(completions(app, std::span(arguments).subspan(1)));
   imply_run(arguments);
   std::ranges::reverse(arguments);
   try {
@@ -173,7 +206,10 @@ int run_command_line(std::vector<std::string> arguments) {
   if (lineage->parsed()) return lineage_command(given.job, given.flink_plan, style);
   if (state->parsed()) return state_command(given.state_directory, style);
   if (list->parsed()) return list_command(style);
-  if (describe->parsed()) return describe_command(given.words, style);
+  if (describe->parsed()) return given.json_schema ? print(job_schema()) : describe_command(given.words, style);
+  if (preview->parsed()) return preview_command(given.job, given.rows, style);
+  if (init->parsed()) return init_command(given.init);
+  if (completion->parsed()) return print(completion_script(given.shell));
   return test->parsed() ? test_command(given.words) : policy_run_command(given.policy);
 }
 

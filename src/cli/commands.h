@@ -30,12 +30,27 @@ ExitStatus explain_command(const JobArguments& arguments);
 
 enum class Style : uint8_t { Text, Json, Markdown, Mermaid };
 
+ExitStatus preview_command(const JobArguments& arguments, size_t rows, Style style);
+
+struct InitArguments {
+  std::string file = "job.conf";
+  std::string source = "FakeSource";
+  std::string sink = "Console";
+  std::optional<std::string> data;
+};
+ExitStatus init_command(const InitArguments& arguments);
+
 /// Of the plan, or else of the job.
 ExitStatus lineage_command(const JobArguments& arguments, const std::optional<std::string>& flink_plan, Style style);
 
 ExitStatus list_command(Style style);
 /// `words` are a name, perhaps after a role. Without any, all plugins are described.
 ExitStatus describe_command(std::span<const std::string> words, Style style);
+
+/// Those of Sql. Without names, all.
+ExitStatus describe_functions(std::span<const std::string> wanted, Style style);
+/// The JSON Schema of job files.
+std::string job_schema();
 
 ExitStatus state_command(const std::string& directory, Style style);
 

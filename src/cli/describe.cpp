@@ -61,9 +61,9 @@ std::string as_text(const Plugin& plugin) {
 }
 
 std::string as_markdown(const Plugin& plugin) {
-  std::string out =
-      fmt::format("## {}\n\n{}\n\n```hocon\n{}```\n\n| Option | Values | Default | Meaning |\n|---|---|---|---|\n",
-                  heading(plugin), plugin.summary, example_of(plugin));
+  std::string out = fmt::format(
+      "# {}\n\n{}\n\n```{}\n{}```\n\n| Option | Values | Default | Meaning |\n|---|---|---|---|\n", heading(plugin),
+      plugin.summary, plugin.role == Role::Settings ? "yaml" : "hocon", example_of(plugin));
   for (const Option& option : plugin.options) {
     const std::string fallback = option.use == Use::Optional && !option.default_text.empty()
                                      ? "`" + option.default_text + "`"
@@ -116,12 +116,13 @@ ExitStatus list_command(Style style) {
   std::string text;
   for (const Plugin& plugin : all_plugins()) {
     list.items.push_back(as_json(plugin, false));
-    text += fmt::format("{:<10} {:<11} {}\n", role_of(plugin), plugin.name, plugin.summary);
+    text += fmt::format("{:<10} {:<17} {}\n", role_of(plugin), plugin.name, plugin.summary);
   }
   return print(style == Style::Json ? list.to_json() + "\n" : text);
 }
 
 ExitStatus describe_command(std::span<const std::string> words, Style style) {
+  if (!words.empty() && equals_ignoring_case(words[0], "functions")) return describe_functions(words.subspan(1), style);
   std::vector<Plugin> plugins{env_plugin(), settings_plugin()};
   std::ranges::copy(all_plugins(), std::back_inserter(plugins));
   std::vector<std::string> names;

@@ -48,7 +48,7 @@ std::unique_ptr<LoadedJob> LoadedJob::load(const JobArguments& arguments, bool o
   terminal.secrets = diagnostics.secrets;
   terminal.say(diagnostics.render());
   if (diagnostics.errors() == 0) return loaded;
-  terminal.say(fmt::format("{} has {}\n", arguments.file, counted(diagnostics.errors(), "mistake")));
+  terminal.say(fmt::format("{} has {}\n", arguments.file, counted(diagnostics.distinct_errors(), "mistake")));
   return nullptr;
 }
 

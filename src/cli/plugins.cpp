@@ -1,18 +1,27 @@
 #include "connector/file/plugins.h"
 
 #include "cli/commands.h"
+#include "connector/assert/assert_sink.h"
 #include "connector/console/console_sink.h"
 #include "connector/fake/fake_source.h"
 #include "connector/manifest/manifest_sink.h"
 #include "connector/socket/socket.h"
-#include "transform/policy_transform.h"
+#include "transform/policy/policy_transform.h"
+#include "transform/row/plugins.h"
 
 namespace erne::cli {
 
 std::span<const Plugin> all_plugins() {
-  static const std::vector<Plugin> kPlugins{fake_source(),      local_file_source(), s3_file_source(),  socket_source(),
-                                            policy_transform(), console_sink(),      local_file_sink(), manifest_sink(),
-                                            s3_file_sink(),     socket_sink()};
+  static const std::vector<Plugin> kPlugins{
+      // Sources
+      fake_source(), local_file_source(), s3_file_source(), socket_source(),
+      // Transforms
+      copy_transform(), field_mapper_transform(), field_rename_transform(), filter_transform(),
+      filter_row_kind_transform(), json_path_transform(), metadata_transform(), policy_transform(),
+      regex_extract_transform(), replace_transform(), row_kind_extractor_transform(), split_transform(),
+      sql_transform(), table_rename_transform(),
+      // Sinks
+      assert_sink(), console_sink(), local_file_sink(), manifest_sink(), s3_file_sink(), socket_sink()};
   return kPlugins;
 }
 

@@ -83,19 +83,4 @@ ExitStatus policy_run_command(const PolicyArguments& arguments) {
   return plan && diagnostics.errors() == 0 ? run_policy(arguments, *plan, history) : kInvalid;
 }
 
-ExitStatus test_command(std::span<const std::string> files) {
-  Diagnostics diagnostics;
-  size_t passed = 0;
-  size_t failed = 0;
-  for (const std::string& file : files) {
-    const replay::TestReport report = replay::run_test_file(file, diagnostics);
-    passed += report.passed;
-    failed += report.failed;
-    if (print(report.text) != kDone) return kFailed;
-  }
-  fmt::print(stderr, "{}{} passed, {} failed{}\n", diagnostics.render(), passed, failed,
-             failed > 0 ? "; - marks an event that did not come, and + one that was not expected" : "");
-  return diagnostics.errors() > 0 ? kInvalid : failed > 0 ? kFailed : kDone;
-}
-
 }  // namespace erne::cli

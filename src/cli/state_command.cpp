@@ -71,9 +71,9 @@ std::string state_as_json(const StateDirectory::Stored& stored, std::span<const 
     std::vector<std::string> lines;
     std::ranges::transform(details, std::back_inserter(lines), quoted);
     objects.push_back(fmt::format(
-        R"({{"block":{},"rows_in":{},"rows_out":{},"rows_that":{{{}}},"state_bytes":{},"unsent_notices":{},"details":[{}]}})",
-        quoted(part.identity), part.counts.rows_in, part.counts.rows_out, join(fates, ","), bytes, notices,
-        join(lines, ",")));
+        R"({{"block":{},"rows_in":{},"rows_out":{},"filtered":{},"rejected":{},"rows_that":{{{}}},"state_bytes":{},"unsent_notices":{},"details":[{}]}})",
+        quoted(part.identity), part.counts.rows_in, part.counts.rows_out, part.counts.filtered, part.counts.rejected,
+        join(fates, ","), bytes, notices, join(lines, ",")));
   }
   const Checkpoint& checkpoint = stored.checkpoint;
   return fmt::format(

@@ -61,6 +61,9 @@ Span Node::span_within(size_t offset, size_t size) const {
   const std::string_view written = span.text();
   const size_t quotes = written.starts_with(R"(""")") ? 3 : (written.starts_with('"') ? 1 : 0);
   const bool escapes = quotes == 1;
+  if (written.substr(quotes).starts_with(std::string_view(text).substr(0, offset)) && offset <= text.size() &&
+      !written.substr(0, quotes + offset).ends_with('\\'))
+    return {span.source, span.offset + quotes + offset, size};
   size_t position = quotes;
   std::string content;
   while (content.size() < offset && position < written.size()) {

@@ -1,30 +1,50 @@
 #include "data/batch.h"
 
-namespace erne {
-namespace {
+#include <algorithm>
 
-size_t bytes_of(const Column& column) {
-  size_t total = column.size * (column.type.layout() == Layout::Bits ? 1 : column.type.width());
-  if (column.type.layout() == Layout::Binary) total += column.offsets[column.size] - column.offsets[0];
-  for (const Column& child : column.children) total += bytes_of(child);
-  return total;
+#include "base/text.h"
+
+namespace erne {
+
+std::string_view Table::database() const {
+  return std::string_view(path).substr(0, path.contains('.') ? path.find('.') : 0);
 }
 
-}  // namespace
+std::string_view Table::schema() const {
+  const std::vector<std::string_view> parts = split(path, ".");
+  return parts.size() > 2 ? parts[1] : "";
+}
+
+std::string_view Table::name() const { return std::string_view(path).substr(path.rfind('.') + 1); }
+
+Places picked_places(const Places& places, Selection rows) {
+  if (!places) return nullptr;
+  return places_by([places, rows = std::move(rows)](size_t row) { return (*places)(rows[row]); });
+}
+
+void keep_first_of_each_row(std::vector<RowFault>& faults) {
+  std::ranges::stable_sort(faults, {}, &RowFault::row);
+  faults.erase(std::ranges::unique(faults, {}, &RowFault::row).begin(), faults.end());
+}
+
+Batch without_faults(const Batch& batch, std::span<const RowFault> faults) {
+  Selection bad(faults.size());
+  std::ranges::transform(faults, bad.begin(), &RowFault::row);
+  return batch.take(without(all_rows(batch.rows), bad));
+}
 
 Batch Batch::take(Rows selected) const {
   Batch taken{.table = table, .rows = selected.size()};
   taken.columns.reserve(columns.size());
   for (const Column& column : columns) taken.columns.push_back(column.take(selected));
-  if (!kinds.empty()) {
-    for (const uint32_t row : selected) taken.kinds.push_back(kinds[row]);
-  }
+  if (!kinds.empty()) taken.kinds = picked<RowKind>(kinds, selected);
+  if (places) taken.places = picked_places(places, {selected.begin(), selected.end()});
   return taken;
 }
 
 size_t Batch::bytes() const {
   size_t total = 0;
-  for (const Column& column : columns) total += bytes_of(column);
+  for (const Column& column : columns) total += column.bytes();
   return total;
 }
 

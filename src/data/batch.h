@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,18 +14,56 @@
 
 namespace erne {
 
+struct Constraint {
+  std::string name;
+  /// Such as `UNIQUE_KEY`.
+  std::string type;
+  std::vector<std::string> columns;
+  /// `ASC` or `DESC`, for each column.
+  std::vector<std::string> orders;
+
+  bool operator==(const Constraint& other) const = default;
+};
+
 /// What rows belong to: a name and columns.
 struct Table {
   /// `table`, `database.table`, `database.schema.table` or, without a database, `.schema.table`.
   std::string path;
   std::vector<Field> fields;
   std::vector<std::string> primary_key;
-  std::vector<std::string> unique_key;
+  std::string primary_key_name;
+  std::vector<Constraint> constraints;
+  /// The plugin that it was read by.
+  std::string catalog;
+
+  /// Parts of the path. The first two may be empty.
+  [[nodiscard]] std::string_view database() const;
+  [[nodiscard]] std::string_view schema() const;
+  [[nodiscard]] std::string_view name() const;
+  /// The path without a part that is empty.
+  [[nodiscard]] std::string full_name() const { return path.substr(path.starts_with('.') ? 1 : 0); }
 };
 using TablePtr = std::shared_ptr<const Table>;
 
 enum class RowKind : uint8_t { Insert, UpdateBefore, UpdateAfter, Delete };
 inline constexpr std::array<std::string_view, 4> kRowKindNames{"INSERT", "UPDATE_BEFORE", "UPDATE_AFTER", "DELETE"};
+
+inline constexpr std::array<std::string_view, 4> kShortRowKindNames{"+I", "-U", "+U", "-D"};
+
+/// Comes with the first batch of a table whose columns have changed. That batch may have no rows.
+struct SchemaChange {
+  /// For each column, its position before. A new column has none.
+  std::vector<std::optional<size_t>> former_columns;
+};
+
+/// Says where a row of a batch was read, such as `in/a.csv:17`. It may be slow. Any thread may call it.
+using Places = std::shared_ptr<const std::function<std::string(size_t row)>>;
+template <class Find>
+Places places_by(Find find) {
+  return std::make_shared<Places::element_type>(std::move(find));
+}
+/// For some of those rows.
+Places picked_places(const Places& places, Selection rows);
 
 /// Each time that the clock of a batch's maker has shown since its last batch. No later row has an earlier time in
 /// any of `columns`, so these are watermarks, and whoever goes by such a column can keep the very same clock.
@@ -41,6 +80,9 @@ struct Batch {
   /// One per row, or empty if all are inserts.
   std::vector<RowKind> kinds;
   std::shared_ptr<const Watermarks> watermarks;
+  std::shared_ptr<const SchemaChange> change;
+  /// May be null.
+  Places places;
 
   [[nodiscard]] RowKind kind(size_t row) const { return kinds.empty() ? RowKind::Insert : kinds[row]; }
   [[nodiscard]] Batch take(Rows selected) const;
@@ -48,10 +90,54 @@ struct Batch {
   [[nodiscard]] size_t bytes() const;
 };
 
+/// Why a row of a batch is bad.
+struct RowFault {
+  uint32_t row = 0;
+  Error reason;
+};
+/// Also puts them in the order of their rows.
+void keep_first_of_each_row(std::vector<RowFault>& faults);
+
+/// The faults are in that order.
+Batch without_faults(const Batch& batch, std::span<const RowFault> faults);
+
+/// A bad row that was set aside.
+struct Rejected {
+  /// As it was read, or as JSON.
+  std::string raw;
+  std::string position;
+  std::string reason;
+};
+
+/// What a decoder is to do beyond decoding.
+struct RowCare {
+  /// Whether a bad row is rejected, and does not fail the batch.
+  bool sets_aside = false;
+  bool keeps_places = false;
+};
+
+/// For a bad row that stops a job which could have gone on.
+inline Error with_advice_to_set_aside(Error reason) {
+  reason.help += reason.help.empty() ? "" : "\n";
+  reason.help += "to keep such rows aside and go on, give this block a `dead_letter_output`";
+  return reason;
+}
+
 /// What a decoder gives.
 struct Decoded {
   Batch batch;
   Tally tally;
+  std::vector<Rejected> rejected;
+};
+
+/// What a transform without state makes of a batch.
+struct Mapped {
+  Batch batch;
+  /// For each of its rows, the row that it was made from.
+  Selection origins;
+  /// The rows that gave none, apart from the bad ones.
+  size_t filtered = 0;
+  std::vector<RowFault> faults;
 };
 
 /// The values of all rows as plain data, and back.

@@ -1,5 +1,6 @@
 #include "data/column.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "data/column_builder.h"
@@ -37,6 +38,22 @@ Selection row_range(size_t first, size_t count) {
   Selection rows(count);
   std::ranges::iota(rows, static_cast<uint32_t>(first));
   return rows;
+}
+
+Selection without(Rows rows, Rows removed) {
+  Selection rest;
+  rest.reserve(rows.size() - removed.size());
+  std::ranges::set_difference(rows, removed, std::back_inserter(rest));
+  return rest;
+}
+
+size_t Column::bytes(size_t first, size_t end) const {
+  if (first == end) return 0;
+  if (type.layout() == Layout::Binary) return offsets[end] - offsets[first];
+  if (type.layout() == Layout::List) return children[0].bytes(offsets[first], offsets[end]);
+  size_t total = (end - first) * (type.layout() == Layout::Bits ? 1 : type.width());
+  for (const Column& child : children) total += child.bytes(first, end);
+  return total;
 }
 
 Value Column::scalar(size_t row) const {

@@ -19,6 +19,16 @@ using Rows = std::span<const uint32_t>;
 Selection row_range(size_t first, size_t count);
 inline Selection all_rows(size_t count) { return row_range(0, count); }
 
+/// Both are in ascending order.
+Selection without(Rows rows, Rows removed);
+
+template <class T>
+std::vector<T> picked(std::span<const T> all, Rows rows) {
+  std::vector<T> some(rows.size());
+  for (size_t index = 0; index < rows.size(); ++index) some[index] = all[rows[index]];
+  return some;
+}
+
 /// An immutable array in Arrow's memory format. It is a view plus shared ownership, so a copy is cheap, and code that
 /// only reads values does not compile Arrow's headers. See arrow_bridge.h for the way to and from arrow::Array.
 struct Column {
@@ -51,6 +61,9 @@ struct Column {
   /// Writes the values of `rows` to `out[0]`, `out[stride]` and so on. Nested values are packed into `arena`.
   void load(Rows rows, Value* out, size_t stride, Arena& arena) const;
   [[nodiscard]] Column take(Rows rows) const;
+  /// The size of the values of all rows, or of a range.
+  [[nodiscard]] size_t bytes() const { return bytes(0, size); }
+  [[nodiscard]] size_t bytes(size_t first, size_t end) const;
 
  private:
   static bool bit(const uint8_t* bits, size_t index) { return ((bits[index / 8] >> (index % 8)) & 1) != 0; }

@@ -73,6 +73,22 @@ void ColumnBuilder::append(Value value) {
   }
 }
 
+void ColumnBuilder::append_all(const Value* values, size_t stride, size_t count) {
+  const auto each = [&](auto append_one) {
+    for (size_t index = 0; index < count; ++index) {
+      const Value value = values[index * stride];
+      value.is_null() ? append_null() : append_one(value);
+    }
+  };
+  if (type_.layout() == Layout::Binary) {
+    each([&](Value value) { append_text(value.text()); });
+  } else if (type_.layout() == Layout::Fixed && width() == sizeof(int64_t)) {
+    each([&](Value value) { append_fixed(value.integer()); });
+  } else {
+    each([&](Value value) { append(value); });
+  }
+}
+
 void ColumnBuilder::append_packed(Deserializer& in) {
   if (!type_.is_nested()) {
     append(Value::load(in));

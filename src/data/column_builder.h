@@ -41,6 +41,8 @@ class ColumnBuilder {
   }
   void append_null();
   void append(Value value);
+  /// Appends `values[0]`, `values[stride]` and so on.
+  void append_all(const Value* values, size_t stride, size_t count);
   void append_packed(Deserializer& in);
   void append_rows(const Column& column, Rows rows);
 

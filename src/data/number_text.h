@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,11 +10,13 @@ namespace erne {
 
 using Int128 = __int128_t;
 
-constexpr Int128 power_of_ten(int exponent) {
-  Int128 power = 1;
-  while (exponent-- > 0) power *= 10;
-  return power;
-}
+inline constexpr auto kPowersOfTen = [] {
+  std::array<Int128, 39> powers{1};
+  for (size_t exponent = 1; exponent < powers.size(); ++exponent) powers[exponent] = powers[exponent - 1] * 10;
+  return powers;
+}();
+/// Up to 10^38.
+constexpr Int128 power_of_ten(int exponent) { return kPowersOfTen[exponent]; }
 
 /// Reads a decimal number, with or without an exponent, as a count of units of 10^-scale. It is exact: a number that
 /// needs more than `precision` digits, or more than `scale` after the point, gives nothing.

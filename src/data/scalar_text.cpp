@@ -8,20 +8,14 @@
 namespace erne {
 namespace {
 
-template <class Stored, class Parsed>
-bool append_if(ColumnBuilder& builder, std::optional<Parsed> value) {
-  if (value) builder.append_fixed(static_cast<Stored>(*value));
-  return value.has_value();
-}
-
 template <class Integer>
-bool append_whole(ColumnBuilder& builder, std::string_view text) {
-  if (const std::optional<int64_t> value = parse_integer(text)) {
-    return std::in_range<Integer>(*value) && append_if<Integer>(builder, value);
-  }
+std::optional<Value> parse_whole(std::string_view text) {
+  if (const std::optional<int64_t> value = parse_integer(text))
+    return std::in_range<Integer>(*value) ? std::optional(Value::of_integer(*value)) : std::nullopt;
   // `7.0` and `1e3` are whole numbers too.
   const std::optional<Int128> value = parse_decimal(text, Type::kMostDecimalDigits, 0);
-  return value && *value == static_cast<Integer>(*value) && append_if<Integer>(builder, value);
+  if (!value || *value != static_cast<Integer>(*value)) return std::nullopt;
+  return Value::of_integer(static_cast<int64_t>(*value));
 }
 
 std::optional<bool> parse_bool(std::string_view text) {
@@ -32,31 +26,43 @@ std::optional<bool> parse_bool(std::string_view text) {
 
 }  // namespace
 
+std::optional<Value> parse_scalar(const Type& type, std::string_view text, Arena& arena) {
+  if (type.kind() == Kind::String) return Value::of_text(text);
+  text = trim(text);
+  switch (type.kind()) {
+    case Kind::Boolean: return parse_bool(text).transform(Value::of_bool);
+    case Kind::TinyInt: return parse_whole<int8_t>(text);
+    case Kind::SmallInt: return parse_whole<int16_t>(text);
+    case Kind::Int: return parse_whole<int32_t>(text);
+    case Kind::BigInt: return parse_whole<int64_t>(text);
+    case Kind::Float: return parse_float(text).transform(Value::of_real);
+    case Kind::Double: return parse_double(text).transform(Value::of_real);
+    case Kind::Decimal:
+      return parse_decimal(text, type.precision(), type.scale()).transform([&](Int128 units) {
+        return decimal_value(units, arena);
+      });
+    case Kind::Date: return parse_date(text).transform(Value::of_integer);
+    case Kind::Time: return parse_time(text, type.scale()).transform(Value::of_integer);
+    case Kind::Timestamp:
+    case Kind::TimestampTz: return parse_timestamp(text, type.scale()).transform(Value::of_integer);
+    case Kind::Bytes:
+      return decode_base64(text).transform([&](const std::string& bytes) { return Value::of_text(arena.copy(bytes)); });
+    case Kind::Null: return Value();
+    default: return std::nullopt;
+  }
+}
+
 bool append_parsed(ColumnBuilder& builder, std::string_view text) {
   const Type& type = builder.type();
-  if (type.kind() != Kind::String) text = trim(text);
-  switch (type.kind()) {
-    case Kind::String: builder.append_text(text); return true;
-    case Kind::Boolean: return append_if<bool>(builder, parse_bool(text));
-    case Kind::TinyInt: return append_whole<int8_t>(builder, text);
-    case Kind::SmallInt: return append_whole<int16_t>(builder, text);
-    case Kind::Int: return append_whole<int32_t>(builder, text);
-    case Kind::BigInt: return append_whole<int64_t>(builder, text);
-    case Kind::Float: return append_if<float>(builder, parse_float(text));
-    case Kind::Double: return append_if<double>(builder, parse_double(text));
-    case Kind::Decimal: return append_if<Int128>(builder, parse_decimal(text, type.precision(), type.scale()));
-    case Kind::Date: return append_if<int32_t>(builder, parse_date(text));
-    case Kind::Time: return append_if<int64_t>(builder, parse_time(text, type.scale()));
-    case Kind::Timestamp:
-    case Kind::TimestampTz: return append_if<int64_t>(builder, parse_timestamp(text, type.scale()));
-    case Kind::Bytes: {
-      const std::optional<std::string> bytes = decode_base64(text);
-      if (bytes) builder.append_text(*bytes);
-      return bytes.has_value();
-    }
-    case Kind::Null: builder.append_null(); return true;
-    default: return false;
+  if (type.kind() == Kind::Decimal) {
+    const std::optional<Int128> units = parse_decimal(trim(text), type.precision(), type.scale());
+    if (units) builder.append_fixed(*units);
+    return units.has_value();
   }
+  Arena arena;
+  const std::optional<Value> value = parse_scalar(type, text, arena);
+  if (value) builder.append(*value);
+  return value.has_value();
 }
 
 std::string describe_values(const Type& type) {
@@ -97,7 +103,7 @@ void append_scalar(std::string& out, const Type& type, Value value, const TimeFo
     case Kind::Boolean: out += value.is_true() ? "true" : "false"; break;
     case Kind::Float: append_float(out, static_cast<float>(value.real())); break;
     case Kind::Double: append_double(out, value.real()); break;
-    case Kind::Decimal: append_decimal(out, load_unaligned<Int128>(value.text().data()), type.scale()); break;
+    case Kind::Decimal: append_decimal(out, decimal_units(value), type.scale()); break;
     case Kind::Bytes: append_base64(out, value.text()); break;
     case Kind::Date: formats.date.append_date(out, value.integer()); break;
     case Kind::Time: formats.time.append(out, value.integer(), type.scale(), true); break;

@@ -10,7 +10,7 @@
 namespace erne {
 namespace {
 
-int64_t ticks_per_second(int scale) { return static_cast<int64_t>(power_of_ten(scale)); }
+int64_t ticks_per_second(int scale) { return nanoseconds_per_tick(Type::kNanoseconds - scale); }
 
 /// Reads the pieces of a date or time. After any mismatch `done` is false, so callers check once.
 class TimeScanner {
@@ -95,16 +95,6 @@ class TimeScanner {
   bool valid_ = true;
 };
 
-void append_padded(std::string& out, int64_t value, size_t width) {
-  if (value < 0) out += '-';
-  const fmt::format_int digits(std::abs(value));
-  out.append(width - std::min(width, digits.size()), '0').append(digits.data(), digits.size());
-}
-
-TimeFormat built_in(std::string_view pattern) {
-  return TimeFormat::parse(pattern, TimeFormat::Fraction::Append).value();
-}
-
 }  // namespace
 
 std::optional<int64_t> days_since_epoch(int year, int month, int day) {
@@ -143,101 +133,25 @@ std::optional<int64_t> parse_timestamp(std::string_view text, int scale) {
   return static_cast<int64_t>(ticks);
 }
 
-Result<TimeFormat> TimeFormat::parse(std::string_view pattern, Fraction fraction) {
-  TimeFormat format;
-  format.fraction_ = pattern.ends_with(":ss") ? fraction : Fraction::Drop;
-  for (size_t position = 0; position < pattern.size();) {
-    const char letter = pattern[position];
-    size_t end = position + 1;
-    if (letter == '\'') {
-      end = pattern.find('\'', end) + 1;
-      if (end == 0) return error("bad-time-format", "a quote in {} is never closed", quote(pattern));
-      const std::string_view literal = pattern.substr(position + 1, end - position - 2);
-      format.parts_.push_back({.literal = std::string(literal.empty() ? "'" : literal)});
-    } else if (is_letter(letter)) {
-      end = std::min(pattern.find_first_not_of(letter, position), pattern.size());
-      const size_t widest = letter == 'S' ? 9 : (letter == 'y' ? 4 : 2);
-      if (!std::string_view("yMdHmsS").contains(letter) || end - position > widest) {
-        return error("bad-time-format", "`{}` has no meaning in a time format",
-                     pattern.substr(position, end - position))
-            .with_help("use yyyy, MM, dd, HH, mm, ss and SSS, and put other letters in single quotes");
-      }
-      format.parts_.push_back({.letter = letter, .width = end - position});
-    } else {
-      format.parts_.push_back({.literal = std::string(1, letter)});
-    }
-    position = end;
-  }
-  return format;
+std::optional<int64_t> Moment::ticks(int scale) const {
+  const int64_t unit = nanoseconds_per_tick(scale);
+  const Int128 count = Int128{days} * (kNanosecondsPerDay / unit) + nanoseconds / unit;
+  if (nanoseconds % unit != 0 || count < INT64_MIN || count > INT64_MAX) return std::nullopt;
+  return static_cast<int64_t>(count);
 }
 
-const TimeFormat& TimeFormat::iso_date() {
-  static const TimeFormat format = built_in("yyyy-MM-dd");
-  return format;
+CivilDate civil_date(int64_t days) {
+  // The calendar repeats every 400 years, and the standard library's reaches only the year 32767.
+  constexpr int64_t kDaysPerEra = 146'097;
+  const int64_t era = days / kDaysPerEra;
+  const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days - era * kDaysPerEra))};
+  return {static_cast<int>(date.year()) + era * 400, static_cast<int>(static_cast<unsigned>(date.month())),
+          static_cast<int>(static_cast<unsigned>(date.day()))};
 }
 
-const TimeFormat& TimeFormat::iso_time() {
-  static const TimeFormat format = built_in("HH:mm:ss");
-  return format;
-}
-
-const TimeFormat& TimeFormat::iso_timestamp() {
-  static const TimeFormat format = built_in("yyyy-MM-dd'T'HH:mm:ss");
-  return format;
-}
-
-const TimeFormat& TimeFormat::sql_timestamp() {
-  static const TimeFormat format = built_in("yyyy-MM-dd HH:mm:ss");
-  return format;
-}
-
-std::optional<int64_t> TimeFormat::read(std::string_view text, int scale) const {
-  constexpr std::string_view kLetters = "yMdHmsS";
-  std::array<int64_t, kLetters.size()> fields{1970, 1, 1};
-  for (const Part& part : parts_) {
-    if (!text.starts_with(part.literal)) return std::nullopt;
-    text.remove_prefix(part.literal.size());
-    if (part.letter == 0) continue;
-    const size_t digits = std::min<size_t>(std::ranges::find_if_not(text, is_digit) - text.begin(),
-                                           std::max<size_t>(part.width, part.letter == 'y' && part.width != 2 ? 4 : 2));
-    const std::optional<int64_t> number = parse_integer(text.substr(0, digits));
-    if (!number) return std::nullopt;
-    text.remove_prefix(digits);
-    const int64_t century = part.letter == 'y' && part.width == 2 ? 2000 : 0;
-    fields[kLetters.find(part.letter)] =
-        part.letter == 'S' ? *number * ticks_per_second(9 - static_cast<int>(digits)) : *number + century;
-  }
-  const auto [year, month, day, hour, minute, second, nanoseconds] = fields;
-  const std::optional<int64_t> days =
-      days_since_epoch(static_cast<int>(year), static_cast<int>(month), static_cast<int>(day));
-  if (!text.empty() || !days || hour > 23 || minute > 59 || second > 59) return std::nullopt;
-  return (*days * kSecondsPerDay + hour * 3600 + minute * 60 + second) * ticks_per_second(scale) +
-         nanoseconds / ticks_per_second(9 - scale);
-}
-
-void TimeFormat::append(std::string& out, int64_t ticks, int scale, bool is_time_of_day) const {
-  const int64_t unit = ticks_per_second(scale);
-  const int64_t seconds = floor_divide(ticks, unit);
-  const int64_t nanoseconds = (ticks % unit + unit) % unit * ticks_per_second(9 - scale);
-  const int64_t days = is_time_of_day ? 0 : floor_divide(seconds, kSecondsPerDay);
-  const int64_t clock = seconds - days * kSecondsPerDay;
-  const absl::CivilDay date = absl::CivilDay(1970) + days;
-  for (const Part& part : parts_) {
-    switch (part.letter) {
-      case 'y': append_padded(out, part.width == 2 ? date.year() % 100 : date.year(), part.width); break;
-      case 'M': append_padded(out, date.month(), part.width); break;
-      case 'd': append_padded(out, date.day(), part.width); break;
-      case 'H': append_padded(out, clock / 3600, part.width); break;
-      case 'm': append_padded(out, clock / 60 % 60, part.width); break;
-      case 's': append_padded(out, clock % 60, part.width); break;
-      case 'S': append_padded(out, nanoseconds / ticks_per_second(9 - static_cast<int>(part.width)), part.width); break;
-      default: out += part.literal;
-    }
-  }
-  if (fraction_ == Fraction::Drop || nanoseconds == 0) return;
-  out += '.';
-  append_padded(out, nanoseconds, 9);
-  out.erase(out.find_last_not_of('0') + 1);
+int day_of_year(int64_t days) {
+  const CivilDate date = civil_date(days);
+  return absl::GetYearDay(absl::CivilDay(date.year, date.month, date.day));
 }
 
 }  // namespace erne

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
-#include "base/error.h"
+#include "data/type.h"
 
 /// Dates count days since 1970-01-01. Times count from midnight, and timestamps from 1970-01-01T00:00, in units of
 /// 10^-scale seconds. Nothing here depends on the machine's time zone.
@@ -19,6 +17,49 @@ constexpr int64_t floor_divide(int64_t value, int64_t divisor) {
   return value / divisor - (value % divisor < 0 ? 1 : 0);
 }
 
+inline constexpr int64_t kNanosecondsPerSecond = 1'000'000'000;
+inline constexpr int64_t kNanosecondsPerDay = kSecondsPerDay * kNanosecondsPerSecond;
+inline constexpr std::array<std::string_view, 12> kMonthNames{"January",   "February", "March",    "April",
+                                                              "May",       "June",     "July",     "August",
+                                                              "September", "October",  "November", "December"};
+inline constexpr std::array<std::string_view, 7> kDayNames{"Monday", "Tuesday",  "Wednesday", "Thursday",
+                                                           "Friday", "Saturday", "Sunday"};
+
+constexpr int64_t nanoseconds_per_tick(int scale) {
+  constexpr std::array<int64_t, 10> kUnits{1'000'000'000, 100'000'000, 10'000'000, 1'000'000, 100'000,
+                                           10'000,        1000,        100,        10,        1};
+  return kUnits[scale];
+}
+
+/// A date and a time of that day, whatever their scale.
+struct Moment {
+  int64_t days = 0;
+  int64_t nanoseconds = 0;
+
+  static constexpr Moment of(int64_t ticks, int scale) {
+    constexpr int64_t kMicrosecondsPerDay = kNanosecondsPerDay / 1000;
+    // Dividing by a constant is several times as fast.
+    const int64_t per_day =
+        scale == Type::kMicroseconds ? kMicrosecondsPerDay : kNanosecondsPerDay / nanoseconds_per_tick(scale);
+    const int64_t days = scale == Type::kMicroseconds ? ticks / kMicrosecondsPerDay : ticks / per_day;
+    const int64_t rest = ticks - days * per_day;
+    return {rest < 0 ? days - 1 : days, (rest < 0 ? rest + per_day : rest) * nanoseconds_per_tick(scale)};
+  }
+  /// Nothing if the scale cannot hold it exactly.
+  [[nodiscard]] std::optional<int64_t> ticks(int scale) const;
+};
+
+struct CivilDate {
+  int64_t year = 1970;
+  int month = 1;
+  int day = 1;
+};
+CivilDate civil_date(int64_t days);
+/// From 1.
+int day_of_year(int64_t days);
+/// From Monday, 1, to Sunday, 7.
+constexpr int iso_weekday(int64_t days) { return static_cast<int>((days % 7 + 10) % 7) + 1; }
+
 /// Nothing if the calendar has no such day.
 std::optional<int64_t> days_since_epoch(int year, int month, int day);
 
@@ -27,37 +68,5 @@ std::optional<int64_t> days_since_epoch(int year, int month, int day);
 std::optional<int64_t> parse_date(std::string_view text);
 std::optional<int64_t> parse_time(std::string_view text, int scale);
 std::optional<int64_t> parse_timestamp(std::string_view text, int scale);
-
-/// A pattern of the Java kind, such as `yyyy-MM-dd'T'HH:mm:ss.SSS`.
-class TimeFormat {
- public:
-  /// What to do with a fraction of a second when the pattern ends in `ss`.
-  enum class Fraction : uint8_t { Drop, Append };
-
-  static Result<TimeFormat> parse(std::string_view pattern, Fraction fraction = Fraction::Drop);
-  static const TimeFormat& iso_date();
-  static const TimeFormat& iso_time();
-  static const TimeFormat& iso_timestamp();
-  /// As iso_timestamp, with a space for the `T`.
-  static const TimeFormat& sql_timestamp();
-
-  /// A time of day from another system may be 24:00:00.
-  void append(std::string& out, int64_t ticks, int scale, bool is_time_of_day = false) const;
-  /// Nothing unless all of the text fits the pattern. Parts that the pattern lacks are those of 1970-01-01 00:00.
-  [[nodiscard]] std::optional<int64_t> read(std::string_view text, int scale) const;
-  [[nodiscard]] bool shows(char letter) const { return std::ranges::contains(parts_, letter, &Part::letter); }
-  void append_date(std::string& out, int64_t days) const { append(out, days * kSecondsPerDay, 0); }
-
- private:
-  struct Part {
-    /// The pattern letter, or 0 for literal text.
-    char letter = 0;
-    size_t width = 0;
-    std::string literal;
-  };
-
-  std::vector<Part> parts_;
-  Fraction fraction_ = Fraction::Drop;
-};
 
 }  // namespace erne

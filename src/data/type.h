@@ -70,6 +70,8 @@ class Type {
 
   [[nodiscard]] bool is_integer() const { return kind_ >= Kind::TinyInt && kind_ <= Kind::BigInt; }
   [[nodiscard]] bool is_floating() const { return kind_ == Kind::Float || kind_ == Kind::Double; }
+  [[nodiscard]] bool is_number() const { return kind_ >= Kind::TinyInt && kind_ <= Kind::Decimal; }
+  [[nodiscard]] bool is_temporal() const { return kind_ >= Kind::Date && kind_ <= Kind::TimestampTz; }
   [[nodiscard]] bool is_timestamp() const { return kind_ == Kind::Timestamp || kind_ == Kind::TimestampTz; }
   [[nodiscard]] bool is_nested() const { return kind_ >= Kind::Array; }
 
@@ -87,10 +89,18 @@ class Type {
   std::shared_ptr<const std::vector<Field>> fields_;
 };
 
+/// What a schema says of a column, and no row depends on.
+struct ColumnNotes {
+  std::optional<int64_t> length;
+  std::optional<std::string> default_text;
+  std::optional<std::string> comment;
+};
+
 struct Field {
   std::string name;
   Type type;
   bool nullable = true;
+  std::shared_ptr<const ColumnNotes> notes;
 
   bool operator==(const Field& other) const { return name == other.name && type == other.type; }
 };

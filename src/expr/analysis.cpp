@@ -31,6 +31,7 @@ std::string_view symbol(Op op, bool mirrored) {
 std::string constant_text(const Node& node) {
   if (node.constant.is_null()) return "null";
   if (node.type.kind() == Kind::String) return quote(node.constant.text());
+  if (node.type.is_nested()) return node.type.name();
   std::string text;
   append_scalar(text, node.type, node.constant);
   return text;
@@ -106,6 +107,11 @@ std::string to_text(const Node& node) {
     case Op::Cast: return to_text(*node.arguments[0]);
     case Op::Not: return fmt::format("not ({})", to_text(*node.arguments[0]));
     case Op::IsNull: return to_text(*node.arguments[0]) + " is null";
+    case Op::Member: return fmt::format("{}.{}", to_text(*node.arguments[0]), node.name);
+    case Op::Shared: return node.name;
+    case Op::Share: return fmt::format("({}, with it = {})", to_text(*node.arguments[2]), to_text(*node.arguments[0]));
+    case Op::Apply:
+    case Op::Choose:
     case Op::Call: return fmt::format("{}({})", node.name, to_text(node.arguments));
     default: return infix_text(node);
   }

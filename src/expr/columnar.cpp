@@ -2,15 +2,10 @@
 
 #include <algorithm>
 
+#include "base/secrets.h"
+
 namespace erne::expr {
 namespace {
-
-Selection without(Rows rows, Rows removed) {
-  Selection rest;
-  rest.reserve(rows.size() - removed.size());
-  std::ranges::set_difference(rows, removed, std::back_inserter(rest));
-  return rest;
-}
 
 template <class Keep>
 Selection keep_if(Selection rows, Keep keep) {
@@ -24,68 +19,137 @@ Selection keep_if(Selection rows, Keep keep) {
   return rows;
 }
 
-class Evaluator {
- public:
-  explicit Evaluator(std::span<const Column> columns) : columns_(columns) {}
-
-  Selection select(const Node& node, Selection rows) {
-    if (rows.empty()) return rows;
-    if (node.op == Op::And) {
-      for (const Expr& part : node.arguments) rows = select(*part, std::move(rows));
-      return rows;
-    }
-    if (node.op == Op::Or) {
-      Selection undecided = rows;
-      for (const Expr& part : node.arguments) undecided = without(undecided, select(*part, undecided));
-      return without(rows, undecided);
-    }
-    // The commonest test of all needs no values: most strings differ from the constant in their length.
-    if (node.op == Op::Equal && node.arguments[0]->op == Op::Input && node.arguments[1]->constant.borrows()) {
-      const Column& column = columns_[node.arguments[0]->index];
-      return keep_if(std::move(rows), [&, wanted = node.arguments[1]->constant.text()](size_t /*index*/, uint32_t row) {
-        return column.text(row) == wanted && !column.is_null(row);
-      });
-    }
-    const Operand results = values(node, rows);
-    rows = keep_if(std::move(rows), [&](size_t index, uint32_t /*row*/) { return results[index].is_true(); });
-    if (depth_ == 0) arena_.reset();
-    return rows;
+/// Puts the values of `some` of the rows in their places.
+void scatter(Operand values, Rows some, Rows rows, std::span<Value> out) {
+  for (size_t index = 0, place = 0; index < some.size(); ++index) {
+    while (rows[place] != some[index]) ++place;
+    out[place] = values[index];
   }
+}
 
- private:
-  Operand values(const Node& node, Rows rows) {
-    if (node.op == Op::Constant) return {&node.constant, 0};
-    const std::span<Value> out(arena_.allocate<Value>(rows.size()), rows.size());
-    ++depth_;
-    if (node.op == Op::Input) {
-      columns_[node.index].load(rows, out.data(), 1, arena_);
-    } else if (node.op == Op::Present) {
-      std::ranges::fill(out, Value::of_bool(true));
-    } else if (node.op == Op::And || node.op == Op::Or) {
-      const Selection held = select(node, {rows.begin(), rows.end()});
-      std::ranges::transform(rows, out.begin(),
-                             [&](uint32_t row) { return Value::of_bool(std::ranges::binary_search(held, row)); });
-    } else {
-      std::vector<Operand> operands;
-      operands.reserve(node.arguments.size());
-      for (const Expr& argument : node.arguments) operands.push_back(values(*argument, rows));
-      node.on_columns(node, operands, out, {.arena = &arena_});
-    }
-    --depth_;
-    return {out.data()};
-  }
-
-  std::span<const Column> columns_;
-  Arena arena_;
-  /// The calls of `values` under way, whose results are still needed.
-  size_t depth_ = 0;
-};
+bool reads_secret(const Node& node) {
+  return ((node.op == Op::Input || node.op == Op::Member) && is_secret_name(node.name)) ||
+         std::ranges::any_of(node.arguments, [](const Expr& argument) { return reads_secret(*argument); });
+}
 
 }  // namespace
 
-Selection select_rows(const Node& condition, std::span<const Column> columns, Selection rows) {
-  ERNE_CHECK(condition.pure);
-  return Evaluator(columns).select(condition, std::move(rows));
+Selection Evaluator::select(const Node& condition, Selection rows) {
+  if (rows.empty()) return rows;
+  if (condition.op == Op::And) {
+    for (const Expr& part : condition.arguments) rows = select(*part, std::move(rows));
+    return rows;
+  }
+  if (condition.op == Op::Or) {
+    Selection undecided = rows;
+    for (const Expr& part : condition.arguments) undecided = without(undecided, select(*part, undecided));
+    return without(rows, undecided);
+  }
+  // The commonest test of all needs no values: most strings differ from the constant in their length.
+  if (condition.op == Op::Equal && condition.arguments[0]->op == Op::Input &&
+      condition.arguments[1]->constant.borrows()) {
+    const Column& column = columns_[condition.arguments[0]->index];
+    return keep_if(std::move(rows),
+                   [&, wanted = condition.arguments[1]->constant.text()](size_t /*index*/, uint32_t row) {
+                     return column.text(row) == wanted && !column.is_null(row);
+                   });
+  }
+  const Operand results = values(condition, rows);
+  rows = keep_if(std::move(rows), [&](size_t index, uint32_t /*row*/) { return results[index].is_true(); });
+  if (depth_ == 0) arena_.reset();
+  return rows;
+}
+
+Column Evaluator::compute(const Node& value, Rows rows) {
+  if (const Column* stored = stored_column(value)) return rows.size() == stored->size ? *stored : stored->take(rows);
+  const Operand results = values(value, rows);
+  size_t bytes = 0;
+  for (size_t index = 0; index < rows.size(); ++index)
+    bytes += results[index].borrows() ? results[index].text().size() : 0;
+  work_.too_large = work_.too_large || bytes > kMostBatchBytes;
+  ColumnBuilder builder(value.type);
+  if (!work_.too_large) {
+    builder.reserve(rows.size(), value.type.is_nested() ? 0 : bytes);
+    builder.append_all(results.values, results.stride, rows.size());
+  }
+  arena_.reset();
+  return builder.finish();
+}
+
+std::vector<RowFault> Evaluator::take_faults() {
+  keep_first_of_each_row(faults_);
+  return std::exchange(faults_, {});
+}
+
+const Column* Evaluator::stored_column(const Node& node) const {
+  if (node.op == Op::Input) return &columns_[node.index];
+  const Column* row = node.op == Op::Member ? stored_column(*node.arguments[0]) : nullptr;
+  return row != nullptr && row->validity == nullptr && row->type.kind() == Kind::Row ? &row->children[node.index]
+                                                                                     : nullptr;
+}
+
+Operand Evaluator::values(const Node& node, Rows rows) {
+  if (node.op == Op::Constant) return {&node.constant, 0};
+  const std::span<Value> out(arena_.allocate<Value>(rows.size()), rows.size());
+  ++depth_;
+  if (!rows.empty()) fill(node, rows, out);
+  --depth_;
+  return {out.data()};
+}
+
+void Evaluator::fill(const Node& node, Rows rows, std::span<Value> out) {
+  if (const Column* stored = stored_column(node)) {
+    stored->load(rows, out.data(), 1, arena_);
+    return;
+  }
+  switch (node.op) {
+    case Op::Present: std::ranges::fill(out, Value::of_bool(true)); break;
+    case Op::And:
+    case Op::Or: {
+      constexpr Value kTrue = Value::of_bool(true);
+      std::ranges::fill(out, Value::of_bool(false));
+      scatter({&kTrue, 0}, select(node, {rows.begin(), rows.end()}), rows, out);
+      break;
+    }
+    case Op::Choose: fill_chosen(node, rows, out); break;
+    case Op::Share: fill_sharing(node, rows, out); break;
+    case Op::Shared:
+      std::ranges::transform(rows, out.begin(), [by_row = shared_.at(&node)](uint32_t row) { return by_row[row]; });
+      break;
+    default: fill_applied(node, rows, out);
+  }
+}
+
+void Evaluator::fill_chosen(const Node& node, Rows rows, std::span<Value> out) {
+  Selection undecided(rows.begin(), rows.end());
+  for (size_t part = 0; part + 1 < node.arguments.size() && !undecided.empty(); part += 2) {
+    const Selection chosen = select(*node.arguments[part], undecided);
+    if (chosen.empty()) continue;
+    scatter(values(*node.arguments[part + 1], chosen), chosen, rows, out);
+    undecided = without(undecided, chosen);
+  }
+  scatter(values(*node.arguments.back(), undecided), undecided, rows, out);
+}
+
+void Evaluator::fill_sharing(const Node& node, Rows rows, std::span<Value> out) {
+  const Operand shared = values(*node.arguments[0], rows);
+  auto* by_row = arena_.allocate<Value>(rows.back() + size_t{1});
+  for (size_t index = 0; index < rows.size(); ++index) by_row[rows[index]] = shared[index];
+  shared_[node.arguments[1].get()] = by_row;
+  scatter(values(*node.arguments[2], rows), rows, rows, out);
+}
+
+void Evaluator::fill_applied(const Node& node, Rows rows, std::span<Value> out) {
+  std::vector<Operand> operands;
+  operands.reserve(node.arguments.size());
+  for (const Expr& argument : node.arguments) operands.push_back(values(*argument, rows));
+  const Frame frame{.timestamp = now_, .arena = &arena_, .work = &work_};
+  node.kernel ? node.kernel(operands, out, frame) : node.on_columns(node, operands, out, frame);
+  const bool hides_values = !work_.faults.empty() && reads_secret(node);
+  for (RowFault& fault : std::exchange(work_.faults, {})) {
+    if (hides_values) fault.reason.message = fmt::format("{} failed on a value that is secret", node.name);
+    faults_.push_back({rows[fault.row], std::move(fault.reason).at(node.span)});
+  }
 }
 
 }  // namespace erne::expr

@@ -148,7 +148,7 @@ Expr junction(Op op, std::vector<Expr> parts) {
 bool is_same(const Expr& left, const Expr& right) {
   return left->op == right->op && left->slot == right->slot && left->index == right->index &&
          left->constant == right->constant && left->pure && left->type == right->type &&
-         (left->op != Op::Call || left->name == right->name) &&
+         (left->op != Op::Call || left->name == right->name) && (left->op < Op::Apply || left == right) &&
          std::ranges::equal(left->arguments, right->arguments, is_same);
 }
 

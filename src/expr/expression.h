@@ -15,6 +15,7 @@ namespace erne::expr {
 
 struct Frame;
 struct Node;
+struct Work;
 using Expr = std::shared_ptr<const Node>;
 
 /// State outside the rows that an expression may ask about, such as a table.
@@ -33,6 +34,7 @@ struct Frame {
   /// Holds the text that evaluation makes.
   Arena* arena = nullptr;
   Environment* environment = nullptr;
+  Work* work = nullptr;
 };
 
 enum class Op : uint8_t {
@@ -52,7 +54,13 @@ enum class Op : uint8_t {
   Or,
   Not,
   IsNull,
-  Call
+  Call,
+  // kernel.h makes the rest.
+  Apply,
+  Choose,
+  Member,
+  Share,
+  Shared
 };
 
 /// The values of one argument for many rows. A stride of 0 repeats one value.
@@ -64,6 +72,8 @@ struct Operand {
 };
 
 using Function = std::function<Value(std::span<const Value> arguments, const Frame& frame)>;
+
+using Kernel = std::function<void(std::span<const Operand> arguments, std::span<Value> out, const Frame& frame)>;
 
 struct Node {
   Op op = Op::Constant;
@@ -80,6 +90,9 @@ struct Node {
   /// Of an input or a function, or a constant's text.
   std::string name;
   Function function;
+  Kernel kernel;
+  /// Where it is written, if it may fail a row.
+  Span span;
 };
 
 ERNE_ALWAYS_INLINE Value evaluate(const Node& node, const Frame& frame) {

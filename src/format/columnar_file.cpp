@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "data/convert.h"
+#include "format/row_encoder.h"
 
 namespace erne {
 namespace {
@@ -13,6 +14,22 @@ bool holds_only_utf8(const Column& column) {
   if (column.type.kind() != Kind::String) return std::ranges::all_of(column.children, holds_only_utf8);
   return find_invalid_utf8({column.values + column.offsets[0], column.values + column.offsets[column.size]}) ==
          std::string_view::npos;
+}
+
+/// Those without a place are absent, and stay so.
+Result<std::vector<Column>> as_fields(std::span<const Column> stored, std::span<const Field> fields,
+                                      std::span<const std::optional<size_t>> places) {
+  std::vector<Column> columns;
+  for (size_t index = 0; index < stored.size(); ++index) {
+    size_t unused = 0;
+    Result<Column> column = !places[index] ? stored[index]
+                            : !holds_only_utf8(stored[index])
+                                ? Result<Column>(error("bad-row", "a string is not UTF-8"))
+                                : convert(stored[index], fields[index].type, unused);
+    if (!column) column.error().message = fmt::format("column `{}`: {}", fields[index].name, column.error().message);
+    ERNE_ASSIGN(columns.emplace_back(), std::move(column));
+  }
+  return columns;
 }
 
 /// SeaTunnel writes names in lower case, so a name in another case matches if no exact one does.
@@ -71,34 +88,50 @@ Result<ColumnarReader> ColumnarReader::open(std::unique_ptr<ColumnarFile> file, 
   return reader;
 }
 
-Result<Batch> ColumnarReader::next(size_t most_rows) {
-  Batch batch{.table = table_};
+Result<Decoded> ColumnarReader::next(size_t most_rows, RowCare care) {
+  Decoded decoded{{.table = table_}};
+  Batch& batch = decoded.batch;
   ERNE_ASSIGN(batch.rows, file_->advance(most_rows));
   if (batch.rows == 0 && next_row_ < total_rows())
     return error("bad-row", "{} ends before its last row", file_->name());
-  for (size_t index = 0; index < places_.size() && batch.rows > 0; ++index) {
-    const std::optional<size_t> place = places_[index];
-    ERNE_ASSIGN(batch.columns.emplace_back(),
-                place ? adapt(*place, table_->fields[index]) : Column::absent(batch.rows));
+  if (batch.rows == 0) return decoded;
+  const uint64_t first = std::exchange(next_row_, next_row_ + batch.rows);
+  batch.places =
+      places_by([name = file_->name(), first](size_t row) { return fmt::format("{}, row {}", name, first + row + 1); });
+  for (size_t index = 0; index < places_.size(); ++index) {
+    Result<Column> column = places_[index] ? file_->column(*places_[index]) : Column::absent(batch.rows);
+    if (!column)
+      column.error().message = fmt::format("{}, at or after row {}, column `{}`: {}", file_->name(), first + 1,
+                                           table_->fields[index].name, column.error().message);
+    ERNE_ASSIGN(batch.columns.emplace_back(), std::move(column));
   }
-  next_row_ += batch.rows;
-  return batch;
+  Result<std::vector<Column>> columns = as_fields(batch.columns, table_->fields, places_);
+  if (!columns) {
+    ERNE_ASSIGN(decoded.rejected, set_misfits_aside(batch, care));
+    columns = as_fields(batch.columns, table_->fields, places_);
+  }
+  ERNE_ASSIGN(batch.columns, std::move(columns));
+  return decoded;
 }
 
-Result<Column> ColumnarReader::adapt(size_t wanted, const Field& field) {
-  size_t row = 0;
-  bool located = false;
-  Result<Column> column = file_->column(wanted).and_then([&](const Column& stored) -> Result<Column> {
-    if (!holds_only_utf8(stored)) return error("bad-row", "a string is not UTF-8");
-    located = true;
-    return convert(stored, field.type, row);
-  });
-  if (!column) {
-    column.error().message =
-        fmt::format("{}, {} {}, column `{}`: {}", file_->name(), located ? "row" : "at or after row",
-                    next_row_ + row + 1, field.name, column.error().message);
+Result<std::vector<Rejected>> ColumnarReader::set_misfits_aside(Batch& stored, RowCare care) const {
+  const std::unique_ptr<RowEncoder> json = make_json_encoder(table_->fields, "");
+  std::vector<Rejected> rejected;
+  Selection good;
+  for (uint32_t row = 0; row < stored.rows; ++row) {
+    Result<std::vector<Column>> one = as_fields(stored.take({&row, 1}).columns, table_->fields, places_);
+    if (one) {
+      good.push_back(row);
+    } else if (!care.sets_aside) {
+      one.error().message = fmt::format("{}, {}", (*stored.places)(row), one.error().message);
+      return std::move(one.error());
+    } else {
+      Tally unused;
+      json->encode(stored, row, rejected.emplace_back("", (*stored.places)(row), one.error().message).raw, unused);
+    }
   }
-  return column;
+  stored = stored.take(good);
+  return rejected;
 }
 
 }  // namespace erne

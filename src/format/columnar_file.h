@@ -51,14 +51,15 @@ class ColumnarReader {
                                      uint64_t first_row);
 
   [[nodiscard]] uint64_t total_rows() const { return file_->total_rows(); }
-  /// A batch without rows is the end.
-  Result<Batch> next(size_t most_rows);
+  /// No rows, good or bad, are the end.
+  Result<Decoded> next(size_t most_rows, RowCare care = {});
 
  private:
   ColumnarReader(std::unique_ptr<ColumnarFile> file, TablePtr table)
       : file_(std::move(file)), table_(std::move(table)) {}
 
-  Result<Column> adapt(size_t wanted, const Field& field);
+  /// Takes the rows out of `stored` that the table cannot hold.
+  Result<std::vector<Rejected>> set_misfits_aside(Batch& stored, RowCare care) const;
 
   std::unique_ptr<ColumnarFile> file_;
   TablePtr table_;

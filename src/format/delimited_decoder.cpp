@@ -1,97 +1,167 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "data/scalar_text.h"
 #include "format/field_splitter.h"
 #include "format/row_decoder.h"
 
 namespace erne {
 namespace {
 
-class DelimitedDecoder final : public RowDecoder {
+/// The decoding of one run of rows.
+class DelimitedParse {
  public:
-  DelimitedDecoder(DecodeOptions options, std::vector<std::optional<size_t>> targets)
-      : options_(std::move(options)), splitter_(options_), targets_(std::move(targets)) {
-    const std::vector<Field>& fields = options_.table->fields;
-    for (size_t column = 0; column < fields.size(); ++column) {
-      stored_.push_back(options_.wanted.empty() || options_.wanted[column] ||
-                        fields[column].type.kind() != Kind::String);
-      if (!std::ranges::contains(targets_, column)) columns_not_in_header_.push_back(column);
-    }
-  }
+  /// What becomes of the field at one position.
+  struct Target {
+    size_t field = 0;
+    size_t column = 0;
+    Kind kind = Kind::Null;
+    /// Whether a field that is neither blank nor odd needs no more than parsing.
+    bool is_plain = false;
+  };
+  struct Layout {
+    DecodeOptions options;
+    FieldSplitter splitter{options};
+    std::vector<std::optional<size_t>> columns_by_field;
+    std::vector<Target> stored;
+    std::vector<size_t> columns_not_in_header;
+  };
 
-  [[nodiscard]] size_t first_row(std::string_view bytes) const override { return splitter_.first_row(bytes); }
-  [[nodiscard]] size_t whole_rows(std::string_view bytes) const override { return splitter_.whole_rows(bytes); }
+  DelimitedParse(const Layout& layout, std::string_view bytes)
+      : layout_(layout),
+        options_(layout.options),
+        bytes_(bytes),
+        invalid_(find_invalid_utf8(bytes)),
+        columns_(builders_for(options_.table->fields)) {}
 
-  [[nodiscard]] std::expected<Decoded, BadRow> decode(Buffer& buffer) const override {
-    const std::string_view bytes = buffer.view();
-    const size_t invalid = find_invalid_utf8(bytes);
-    std::vector<ColumnBuilder> columns = builders_for(options_.table->fields);
-    std::vector<RawField> fields;
-    Arena arena;
-    Decoded decoded{.batch = {.table = options_.table}};
-    for (size_t start = 0; start < bytes.size();) {
-      ERNE_ASSIGN(start, splitter_.split(bytes, start, fields, arena));
-      if (invalid < start) return std::unexpected(BadRow::not_utf8(invalid));
-      if (fields.size() == 1 && !fields[0].quoted && trim(fields[0].text).empty() && !options_.keeps_blank_lines)
+  std::expected<Decoded, BadRow> run(RowTrace& trace) {
+    for (size_t start = 0, end = 0; start < bytes_.size(); start = end) {
+      const size_t rows_before = rows_;
+      std::expected<void, BadRow> taken = take_row(start, end);
+      if (rows_ > rows_before && trace.care.keeps_places) trace.starts.push_back(static_cast<uint32_t>(start));
+      if (rows_ == kSampleRows && rows_before < rows_) reserve(end);
+      if (taken) [[likely]]
         continue;
-      if (options_.header && repeats_header(fields)) {
-        decoded.tally.add("repeated the header, and were skipped");
-        continue;
-      }
-      if (std::ranges::all_of(fields, [](const RawField& field) { return field.size == 0; }) &&
-          !options_.keeps_blank_lines)
-        decoded.tally.add("had only empty fields, and are all null");
-      ERNE_TRY(append_row(fields, columns, decoded.tally));
-      ++decoded.batch.rows;
+      if (!trace.care.sets_aside) return std::unexpected(std::move(taken.error()));
+      trace.set_aside.push_back({start, end, std::move(taken.error())});
+      for (const Target& target : layout_.stored) columns_[target.column].truncate(rows_);
+      if (invalid_ < end) invalid_ = end + std::min(find_invalid_utf8(bytes_.substr(end)), bytes_.size());
     }
-    for (size_t column = 0; column < columns.size(); ++column) {
-      decoded.batch.columns.push_back(stored_[column] ? columns[column].finish() : Column::absent(decoded.batch.rows));
-    }
-    for (const size_t column : columns_not_in_header_) {
-      if (std::ranges::contains(options_.path_columns, column)) continue;
-      decoded.tally.add(fmt::format("got null for `{}`, which the header lacks", options_.table->fields[column].name),
-                        decoded.batch.rows);
-    }
-    return decoded;
+    return finish();
   }
 
  private:
-  std::expected<void, BadRow> append_row(std::span<const RawField> fields, std::span<ColumnBuilder> columns,
-                                         Tally& tally) const {
-    for (size_t index = 0; index < targets_.size(); ++index) {
-      const std::optional<size_t> target = targets_[index];
-      if (!target || !stored_[*target]) continue;
-      ColumnBuilder& column = columns[*target];
-      if (index >= fields.size() || is_null(fields[index], column.type())) {
+  static constexpr size_t kSampleRows = 16;
+
+  void reserve(size_t bytes_so_far) {
+    const size_t factor = (bytes_.size() - bytes_so_far) / bytes_so_far * 9 / 8 + 1;
+    for (ColumnBuilder& column : columns_) column.reserve(column.size() * factor, column.value_bytes() * factor);
+  }
+
+  Decoded finish() {
+    Decoded decoded{
+        {.table = options_.table, .rows = rows_, .columns = std::vector(columns_.size(), Column::absent(rows_))},
+        std::move(tally_)};
+    for (const Target& target : layout_.stored) decoded.batch.columns[target.column] = columns_[target.column].finish();
+    for (const size_t column : layout_.columns_not_in_header) {
+      while (columns_[column].size() < rows_) columns_[column].append_null();
+      decoded.batch.columns[column] = columns_[column].finish();
+      if (!std::ranges::contains(options_.path_columns, column))
+        decoded.tally.add(fmt::format("got null for `{}`, which the header lacks", options_.table->fields[column].name),
+                          rows_);
+    }
+    for (const std::string& remark : options_.remarks) decoded.tally.add(remark, rows_);
+    return decoded;
+  }
+
+  ERNE_ALWAYS_INLINE std::expected<void, BadRow> take_row(size_t start, size_t& end) {
+    auto split = layout_.splitter.split(bytes_, start, fields_, arena_);
+    if (!split) [[unlikely]] {
+      const size_t size = layout_.splitter.first_row(bytes_.substr(start));
+      end = size > 0 ? start + size : bytes_.size();
+      return std::unexpected(std::move(split.error()));
+    }
+    end = *split;
+    if (invalid_ < end) [[unlikely]]
+      return std::unexpected(BadRow::not_utf8(invalid_, options_.charset));
+    if (is_no_row()) return {};
+    for (const Target& target : layout_.stored) {
+      ColumnBuilder& column = columns_[target.column];
+      if (target.field >= fields_.size()) [[unlikely]] {
         column.append_null();
-      } else if (!append_value(column, fields[index].text, 0)) {
-        return std::unexpected(mismatch(fields[index], options_.table->fields[*target]));
+      } else if (const RawField& field = fields_[target.field];
+                 !append_plain(target, field.text, column) && !append_field(field, column)) {
+        return std::unexpected(mismatch(field, options_.table->fields[target.column]));
       }
     }
-    for (const size_t column : columns_not_in_header_) columns[column].append_null();
-    const auto starts_with_space = [](const RawField& field) { return !field.quoted && field.text.starts_with(' '); };
-    if (fields.size() > 2 && std::ranges::all_of(fields.subspan(1), starts_with_space)) {
-      tally.add("have a space after each separator, which strings keep unless it is part of `field_delimiter`");
-    }
-    if (fields.size() < targets_.size()) tally.add("had too few fields, and got null for the rest");
-    if (fields.size() > targets_.size() &&
-        std::ranges::any_of(fields.subspan(targets_.size()),
-                            [](const RawField& field) { return !field.text.empty(); })) {
-      tally.add("had more fields than there are columns, and lost the surplus");
-    }
+    ++rows_;
+    if (fields_.size() != layout_.columns_by_field.size() || (fields_.size() > 2 && fields_[1].text.starts_with(' ')))
+        [[unlikely]]
+      count_oddities();
     return {};
   }
 
+  ERNE_ALWAYS_INLINE bool is_no_row() {
+    const RawField& first = fields_[0];
+    if (options_.keeps_blank_lines) return false;
+    if (fields_.size() == 1 && !first.quoted && trim(first.text).empty()) return true;
+    if (first.size == 0 && std::ranges::all_of(fields_, [](const RawField& field) { return field.size == 0; })) {
+      tally_.add(options_.is_inferred ? "had only empty fields, and were skipped"
+                                      : "had only empty fields, and are all null");
+      return options_.is_inferred;
+    }
+    if (!options_.header || first.text.empty() || is_digit(first.text[0]) || !repeats_header()) return false;
+    tally_.add("repeated the header, and were skipped");
+    return true;
+  }
+
   /// As in files that were joined. With one column, the row could as well be data.
-  [[nodiscard]] bool repeats_header(std::span<const RawField> fields) const {
-    return targets_.size() - std::ranges::count(targets_, std::optional<size_t>()) > 1 &&
-           std::ranges::equal(fields, targets_, [&](const RawField& field, std::optional<size_t> target) {
-             return !target ||
-                    equals_ignoring_case(
-                        field.text.substr(field.text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0),
-                        options_.table->fields[*target].name);
+  [[nodiscard]] bool repeats_header() const {
+    return options_.header_names.size() > 1 &&
+           std::ranges::equal(fields_, options_.header_names, [](const RawField& field, const std::string& name) {
+             return equals_ignoring_case(
+                 trim(field.text.substr(field.text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0)), name);
            });
+  }
+
+  void count_oddities() {
+    const size_t expected = layout_.columns_by_field.size();
+    const std::span<const RawField> fields = fields_;
+    if (fields.size() > 2 && std::ranges::all_of(fields.subspan(1), [](const RawField& field) {
+          return !field.quoted && field.text.starts_with(' ');
+        }))
+      tally_.add("have a space after each separator, which strings keep unless it is part of `field_delimiter`");
+    if (fields.size() < expected) tally_.add("had too few fields, and got null for the rest");
+    if (fields.size() > expected &&
+        std::ranges::any_of(fields.subspan(expected), [](const RawField& field) { return !field.text.empty(); }))
+      tally_.add("had more fields than there are columns, and lost the surplus");
+  }
+
+  /// The usual field, without a call. False leaves it to `append_field`.
+  ERNE_ALWAYS_INLINE static bool append_plain(const Target& target, std::string_view text, ColumnBuilder& column) {
+    if (!target.is_plain || text.empty()) return false;
+    if (target.kind == Kind::String) {
+      if (is_space(text.front()) && is_space(text.back())) return false;
+      column.append_text(text);
+      return true;
+    }
+    if (has_leading_zero(text)) return false;
+    const auto append = [&](auto value) {
+      if (value) column.append_fixed(*value);
+      return value.has_value();
+    };
+    if (target.kind == Kind::Double) return append(parse_double(text));
+    return target.kind == Kind::BigInt ? append(parse_integer(text)) : append_parsed(column, text);
+  }
+
+  bool append_field(const RawField& field, ColumnBuilder& column) const {
+    if (!is_null(field, column.type()))
+      return !loses_zeros(field.text, column.type()) && append_value(column, field.text, 0);
+    column.append_null();
+    return true;
+  }
+
+  [[nodiscard]] bool loses_zeros(std::string_view text, const Type& type) const {
+    return options_.is_inferred && type.is_number() && has_leading_zero(trim(text));
   }
 
   [[nodiscard]] bool is_null(const RawField& field, const Type& type) const {
@@ -107,7 +177,7 @@ class DelimitedDecoder final : public RowDecoder {
       column.append_text(text);
       return true;
     }
-    if (!column.type().is_nested()) return append_parsed(column, text);
+    if (!column.type().is_nested()) return options_.spelling.append(column, text);
 
     const char separator = nesting_separator(level);
     std::vector<std::string_view> parts = split(text, {&separator, 1});
@@ -129,7 +199,8 @@ class DelimitedDecoder final : public RowDecoder {
   }
 
   [[nodiscard]] BadRow mismatch(const RawField& field, const Field& column) const {
-    BadRow bad = BadRow::mismatch(field.offset, field.size, column, column.type, field.text);
+    BadRow bad = BadRow::mismatch(field.offset, field.size, column, column.type, field.text, options_);
+    if (loses_zeros(field.text, column.type)) bad.message += ", which would lose its leading zero";
     if (std::ranges::none_of(field.text, is_digit)) bad.help += "; if this stands for null, set `null_format`";
     if (equals_ignoring_case(trim(field.text), column.name)) {
       bad.help = options_.syntax == RowSyntax::Csv && !options_.header
@@ -139,11 +210,47 @@ class DelimitedDecoder final : public RowDecoder {
     return bad;
   }
 
-  DecodeOptions options_;
-  FieldSplitter splitter_;
-  std::vector<std::optional<size_t>> targets_;
-  std::vector<bool> stored_;
-  std::vector<size_t> columns_not_in_header_;
+  const Layout& layout_;
+  const DecodeOptions& options_;
+  std::string_view bytes_;
+  size_t invalid_;
+  std::vector<ColumnBuilder> columns_;
+  std::vector<RawField> fields_;
+  Arena arena_;
+  size_t rows_ = 0;
+  Tally tally_;
+};
+
+class DelimitedDecoder final : public RowDecoder {
+ public:
+  DelimitedDecoder(const DecodeOptions& options, std::vector<std::optional<size_t>> targets)
+      : layout_{.options = options, .columns_by_field = std::move(targets)} {
+    const std::vector<Field>& fields = options.table->fields;
+    std::vector<bool> is_in_file(fields.size());
+    for (size_t field = 0; field < layout_.columns_by_field.size(); ++field) {
+      const std::optional<size_t> column = layout_.columns_by_field[field];
+      if (!column) continue;
+      is_in_file[*column] = true;
+      const Type& type = fields[*column].type;
+      const bool is_plain =
+          !options.null_text && !type.is_nested() && type.kind() != Kind::Bytes && options.spelling.is_plain_for(type);
+      if (options.wanted.empty() || options.wanted[*column] || type.kind() != Kind::String)
+        layout_.stored.push_back({field, *column, type.kind(), is_plain});
+    }
+    for (size_t column = 0; column < fields.size(); ++column) {
+      if (!is_in_file[column]) layout_.columns_not_in_header.push_back(column);
+    }
+  }
+
+  [[nodiscard]] size_t first_row(std::string_view bytes) const override { return layout_.splitter.first_row(bytes); }
+  [[nodiscard]] size_t whole_rows(std::string_view bytes) const override { return layout_.splitter.whole_rows(bytes); }
+
+ private:
+  [[nodiscard]] std::expected<Decoded, BadRow> decode_rows(Buffer& bytes, RowTrace& trace) const override {
+    return DelimitedParse(layout_, bytes.view()).run(trace);
+  }
+
+  DelimitedParse::Layout layout_;
 };
 
 }  // namespace

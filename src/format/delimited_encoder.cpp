@@ -22,8 +22,9 @@ class DelimitedEncoder final : public RowEncoder {
     if (!style_.header) return out;
     for (const std::string& name : names_) {
       if (&name != names_.data()) out += style_.field_delimiter;
-      out += name;
-      if (style_.quotes != QuoteMode::None && breaks_row(name)) enquote(out, out.size() - name.size());
+      const size_t start = out.size();
+      const bool is_risky = escape_formula(out += name, start);
+      if (style_.quotes != QuoteMode::None && (is_risky || breaks_row(name))) enquote(out, start);
     }
     return out + style_.row_ending;
   }
@@ -31,12 +32,16 @@ class DelimitedEncoder final : public RowEncoder {
   void encode(const Batch& batch, size_t row, std::string& out, Tally& tally) const override {
     const size_t row_start = out.size();
     bool ambiguous = false;
+    bool is_escaped = false;
     for (size_t index = 0; index < names_.size(); ++index) {
       const Column& column = batch.columns[index];
       if (index > 0) out += style_.field_delimiter;
       if (column.is_null(row)) continue;
       const size_t start = out.size();
       append_value(out, column, row, 0, ambiguous);
+      const size_t size = out.size();
+      const bool is_risky = !column.type.is_number() && escape_formula(out, start);
+      is_escaped = is_escaped || out.size() > size;
       const std::string_view text = std::string_view(out).substr(start);
       ambiguous = ambiguous || (text.empty() && column.type.kind() != Kind::String);
       if (style_.quotes == QuoteMode::None) {
@@ -45,8 +50,10 @@ class DelimitedEncoder final : public RowEncoder {
       }
       // Unquoted, a blank string would read back as null.
       const bool string = column.type.kind() == Kind::String;
-      if (breaks_row(text) || (string && (style_.quotes == QuoteMode::All || trim(text).empty()))) enquote(out, start);
+      if (is_risky || breaks_row(text) || (string && (style_.quotes == QuoteMode::All || trim(text).empty())))
+        enquote(out, start);
     }
+    if (is_escaped) tally.add("had text that a spreadsheet would run, which got an apostrophe before it");
     // A blank line is no row, so a lone null has to look like an empty string.
     const bool blank = out.size() == row_start;
     if (blank && style_.quotes != QuoteMode::None) out += "\"\"";
@@ -58,6 +65,19 @@ class DelimitedEncoder final : public RowEncoder {
   }
 
  private:
+  /// Returns whether the field needs quotes, since a spreadsheet that splits at other signs could find a formula in it.
+  bool escape_formula(std::string& out, size_t start) const {
+    if (!style_.escapes_formulas || start == out.size()) return false;
+    const std::string_view text = std::string_view(out).substr(start);
+    const std::string_view body = trim(text);
+    const bool is_formula = text[0] == '\t' || text[0] == '\r' ||
+                            std::ranges::any_of(std::array{"=", "+", "-", "@", "＝", "＋", "－", "＠"},
+                                                [&](const char* sign) { return body.starts_with(sign); });
+    const bool has_separator = text.find_first_of(",;\t") != std::string_view::npos;
+    if (is_formula) out.insert(start, 1, '\'');
+    return is_formula || has_separator;
+  }
+
   [[nodiscard]] bool breaks_row(std::string_view text) const {
     if (std::ranges::none_of(text, [&](char byte) { return may_break_[static_cast<unsigned char>(byte)]; }))
       return false;

@@ -1,6 +1,11 @@
 #include "format/field_splitter.h"
 
 #include <algorithm>
+#include <bit>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "base/text.h"
 
@@ -28,7 +33,8 @@ bool fits_nesting_separators(const Type& type, size_t level) {
 FieldSplitter::FieldSplitter(const DecodeOptions& options)
     : delimiter_(options.field_delimiter),
       row_delimiter_(options.row_delimiter),
-      quoting_(options.syntax == RowSyntax::Csv) {
+      quoting_(options.syntax == RowSyntax::Csv),
+      is_simple_(delimiter_.size() == 1 && row_delimiter_.empty()) {
   for (const char byte : delimiter_.substr(0, 1) + row_delimiter_.substr(0, 1) + "\r\n") {
     may_end_field_[static_cast<unsigned char>(byte)] = true;
   }
@@ -49,6 +55,15 @@ bool FieldSplitter::delimiter_at(std::string_view bytes, size_t position) const 
 }
 
 size_t FieldSplitter::plain_end(std::string_view bytes, size_t position) const {
+#ifdef __SSE2__
+  for (; is_simple_ && position + sizeof(__m128i) <= bytes.size(); position += sizeof(__m128i)) {
+    const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes.data() + position));
+    const auto is = [block](char byte) { return _mm_cmpeq_epi8(block, _mm_set1_epi8(byte)); };
+    const auto found =
+        static_cast<unsigned>(_mm_movemask_epi8(_mm_or_si128(is(delimiter_[0]), _mm_or_si128(is('\n'), is('\r')))));
+    if (found != 0) return position + std::countr_zero(found);
+  }
+#endif
   for (; position < bytes.size(); ++position) {
     if (may_end_field_[static_cast<unsigned char>(bytes[position])] &&
         (delimiter_at(bytes, position) || row_ending_at(bytes, position) > 0))
@@ -69,8 +84,17 @@ size_t FieldSplitter::first_row(std::string_view bytes) const {
 }
 
 size_t FieldSplitter::whole_rows(std::string_view bytes) const {
-  // Rows before the first quote need no state machine.
-  size_t end = row_delimiter_.empty() ? bytes.substr(0, quoting_ ? bytes.find('"') : kNone).rfind('\n') + 1 : 0;
+  // What lies between quoted fields needs no state machine.
+  size_t end = 0;
+  for (size_t position = 0; row_delimiter_.empty() && position != kNone;) {
+    const size_t quote = quoting_ ? bytes.find('"', position) : kNone;
+    const std::string_view plain = bytes.substr(position, quote - position);
+    if (const void* last = ::memrchr(plain.data(), '\n', plain.size()))
+      end = static_cast<const char*>(last) - bytes.data() + 1;
+    if (quote == kNone || !is_simple_) break;
+    position = quote == 0 || may_end_field_[static_cast<unsigned char>(bytes[quote - 1])] ? quoted_end(bytes, quote)
+                                                                                          : quote + 1;
+  }
   while (const size_t size = first_row(bytes.substr(end))) end += size;
   return end;
 }

@@ -43,6 +43,8 @@ class FieldSplitter {
   std::string delimiter_;
   std::string row_delimiter_;
   bool quoting_;
+  /// One byte separates fields, and any line break ends a row.
+  bool is_simple_;
   std::array<bool, 256> may_end_field_{};
 };
 

@@ -3,6 +3,8 @@
 #include <arrow/util/compression.h>
 
 #include "base/buffer.h"
+#include "base/charset.h"
+#include "base/text.h"
 #include "data/arrow_bridge.h"
 
 namespace erne {
@@ -25,12 +27,14 @@ Result<Buffer> compress(std::string_view bytes, Codec codec) {
 
 class RowFileEncoder final : public FileEncoder {
  public:
-  RowFileEncoder(std::shared_ptr<const RowEncoder> rows, Codec codec, bool continues, ByteSink sink)
+  RowFileEncoder(std::shared_ptr<const RowEncoder> rows, Codec codec, std::optional<std::string> start,
+                 std::optional<Transcoder> transcoder, ByteSink sink)
       : rows_(std::move(rows)),
         codec_(codec),
+        transcoder_(std::move(transcoder)),
         sink_(std::move(sink)),
-        pending_(continues ? "" : rows_->header()),
-        has_bytes_(continues) {}
+        has_bytes_(!start),
+        pending_(std::move(start).value_or("")) {}
 
   Status write(const Batch& batch, Tally& tally) override {
     const size_t write_bytes = size_t{codec_ == Codec::None ? 256U : 1024U} << 10U;
@@ -51,6 +55,10 @@ class RowFileEncoder final : public FileEncoder {
  private:
   Status put(std::string_view bytes) {
     has_bytes_ = true;
+    std::string converted;
+    if (transcoder_ && (!transcoder_->convert(bytes, converted) || !bytes.empty()))
+      return error("bad-value", "the file's character set lacks the first character of {}", quote(bytes));
+    if (transcoder_) bytes = converted;
     if (codec_ == Codec::None) return sink_(bytes);
     ERNE_ASSIGN(const Buffer compressed, compress(bytes, codec_));
     return sink_(compressed.view());
@@ -58,16 +66,24 @@ class RowFileEncoder final : public FileEncoder {
 
   std::shared_ptr<const RowEncoder> rows_;
   Codec codec_;
+  std::optional<Transcoder> transcoder_;
   ByteSink sink_;
-  std::string pending_;
   bool has_bytes_;
+  std::string pending_;
 };
 
 }  // namespace
 
-std::unique_ptr<FileEncoder> make_row_file_encoder(std::shared_ptr<const RowEncoder> rows, Codec codec, bool continues,
-                                                   ByteSink sink) {
-  return std::make_unique<RowFileEncoder>(std::move(rows), codec, continues, std::move(sink));
+Result<std::unique_ptr<FileEncoder>> make_row_file_encoder(std::shared_ptr<const RowEncoder> rows, Codec codec,
+                                                           bool continues, std::string_view charset, ByteSink sink) {
+  std::optional<Transcoder> transcoder;
+  if (!charset.empty()) {
+    ERNE_ASSIGN(transcoder, Transcoder::to(charset));
+  }
+  std::optional<std::string> start;
+  if (!continues) start = std::string(needs_byte_order_mark(charset) ? kByteOrderMark : "") + rows->header();
+  return std::make_unique<RowFileEncoder>(std::move(rows), codec, std::move(start), std::move(transcoder),
+                                          std::move(sink));
 }
 
 }  // namespace erne

@@ -29,8 +29,9 @@ class FileEncoder {
 
 /// After each `flush` the file is whole, so another encoder that `continues` it may go on from there. Compressed, it is
 /// a series of gzip members or zstd frames.
-std::unique_ptr<FileEncoder> make_row_file_encoder(std::shared_ptr<const RowEncoder> rows, Codec codec, bool continues,
-                                                   ByteSink sink);
+/// An empty `charset` is UTF-8.
+Result<std::unique_ptr<FileEncoder>> make_row_file_encoder(std::shared_ptr<const RowEncoder> rows, Codec codec,
+                                                           bool continues, std::string_view charset, ByteSink sink);
 Result<std::unique_ptr<FileEncoder>> make_parquet_encoder(std::span<const Field> fields, Codec codec,
                                                           bool int96_timestamps, ByteSink sink);
 Result<std::unique_ptr<FileEncoder>> make_orc_encoder(std::span<const Field> fields, Codec codec, ByteSink sink);

@@ -101,21 +101,26 @@ ERNE_ALWAYS_INLINE const char* plain_real(const char* at, double& value) {
 /// The decoding of one run of rows.
 class Parse {
  public:
-  Parse(const Shape& root, const TablePtr& table, std::string_view bytes)
+  Parse(const Shape& root, const DecodeOptions& options, std::string_view bytes, RowTrace& trace)
       : root_(root),
-        table_(table),
+        options_(options),
+        table_(options.table),
         begin_(bytes.data()),
         end_(bytes.data() + bytes.size()),
-        columns_(builders_for(table->fields)) {}
+        columns_(builders_for(table_->fields)),
+        trace_(trace),
+        keeps_starts_(trace.care.sets_aside || trace.care.keeps_places) {}
 
   std::expected<Decoded, BadRow> run() {
     for (const char* at = begin_; at < end_;) {
+      const char* const start = at;
       if (*at == '{') [[likely]] {
         at = row(at);
       } else {
         at = is_space(*at) ? at + 1 : unusual_row(at);
       }
-      if (at == nullptr) return std::unexpected(failure());
+      if (at == nullptr && !trace_.care.sets_aside) return std::unexpected(failure());
+      if (at == nullptr) at = set_line_aside(start);
       if (*at == '\n') ++at;
     }
     Batch batch{.table = table_, .rows = rows_};
@@ -130,7 +135,25 @@ class Parse {
  private:
   static constexpr size_t kSampleRows = 16;
 
+  /// With all its rows, since its text is what the dead letter holds. Returns its end.
+  [[gnu::noinline]] const char* set_line_aside(const char* inside) {
+    const std::string_view bytes(begin_, end_);
+    const size_t first = bytes.substr(0, inside - begin_).rfind('\n') + 1;
+    const size_t end = std::min(bytes.find('\n', first), bytes.size());
+    trace_.set_aside.push_back({first, end, failure()});
+    while (!trace_.starts.empty() && trace_.starts.back() >= first) trace_.starts.pop_back();
+    rows_ = trace_.starts.size();
+    for (size_t index = 0; index < columns_.size(); ++index) {
+      if (root_.children[index].stored) columns_[index].truncate(rows_);
+    }
+    mismatch_.reset();
+    unknown_key_.reset();
+    column_ = Shape::kNoField;
+    return begin_ + end;
+  }
+
   ERNE_ALWAYS_INLINE const char* row(const char* at) {
+    if (keeps_starts_) trace_.starts.push_back(static_cast<uint32_t>(at - begin_));
     at = *at == '{' ? object(at, root_, columns_, rows_) : positional(at, root_, columns_, rows_);
     if (++rows_ == kSampleRows && at != nullptr) reserve(at);
     return at;
@@ -192,15 +215,21 @@ class Parse {
   [[gnu::noinline]] const char* unexpected_key(const char* at, const Shape& shape, std::span<ColumnBuilder> columns,
                                                size_t row, size_t& index) {
     std::string_view name;
+    const char* const key = at;
     at = scanner_.key(at, name);
     index = Shape::kNoField;
-    if (((shape.key_sizes >> (name.size() % 64)) & 1U) == 0) return at;
+    if (at == nullptr || (((shape.key_sizes >> (name.size() % 64)) & 1U) == 0 && !options_.is_inferred)) return at;
     if (const auto exact = shape.exact.find(name); exact != shape.exact.end()) {
       index = exact->second;
     } else if (const auto loose = shape.caseless.find(to_lower(name)); loose != shape.caseless.end()) {
       if (loose->second != Shape::kNoField && columns[loose->second].size() <= row) index = loose->second;
     }
-    return at;
+    if (index != Shape::kNoField || !options_.is_inferred || *at == 'n') return at;
+    unknown_key_ =
+        BadRow{static_cast<size_t>(key - begin_), name.size() + 2,
+               fmt::format("the key {} is in none of the rows that the schema was inferred from", quote(name)),
+               "give a `schema`; `erne check` prints the inferred one"};
+    return nullptr;
   }
 
   [[gnu::noinline]] static void fill_missing(const Shape& shape, std::span<ColumnBuilder> columns, size_t row) {
@@ -260,7 +289,11 @@ class Parse {
       column.append_null();
       return end;
     }
-    return append_parsed(column, text) ? end : mismatch(at, end, column.type(), text);
+    // A bare number has a point, whatever the strings of the file have.
+    const bool is_bare = *at != '"' && (column.type().is_number() || options_.spelling.is_plain_for(column.type()));
+    return (is_bare ? append_parsed(column, text) : options_.spelling.append(column, text))
+               ? end
+               : mismatch(at, end, column.type(), text);
   }
 
   const char* nested(const char* at, const Shape& shape, ColumnBuilder& column) {
@@ -316,17 +349,19 @@ class Parse {
   }
 
   [[nodiscard]] BadRow failure() const {
+    if (unknown_key_) return *unknown_key_;
+    if (scanner_.fault() != nullptr && !mismatch_ && scanner_.problem().ends_with("UTF-8"))
+      return BadRow::not_utf8(scanner_.fault() - begin_, options_.charset);
     if (mismatch_) {
       return BadRow::mismatch(mismatch_->written.data() - begin_, mismatch_->written.size(), table_->fields[column_],
-                              mismatch_->type, mismatch_->text);
+                              mismatch_->type, mismatch_->text, options_);
     }
     const std::string where =
         column_ < columns_.size() ? fmt::format("column `{}`: ", table_->fields[column_].name) : "";
-    return {.offset = static_cast<size_t>(scanner_.fault() - begin_),
-            .message = where + scanner_.problem(),
-            .help =
-                "each line must hold one whole JSON object in UTF-8; `jq -c .` does that to pretty-printed objects, "
-                "and `jq -c '.[]'` to an array"};
+    return {
+        .offset = static_cast<size_t>(scanner_.fault() - begin_),
+        .message = where + scanner_.problem(),
+        .help = "a file holds one object on each line, or else one array of objects, or objects over several lines"};
   }
 
   struct Mismatch {
@@ -336,35 +371,39 @@ class Parse {
   };
 
   const Shape& root_;
+  const DecodeOptions& options_;
   const TablePtr& table_;
   const char* begin_;
   const char* end_;
   std::vector<ColumnBuilder> columns_;
+  RowTrace& trace_;
+  bool keeps_starts_;
   size_t rows_ = 0;
   size_t rows_without_columns_ = 0;
   json::Scanner scanner_;
   std::string compact_;
   std::optional<Mismatch> mismatch_;
+  std::optional<BadRow> unknown_key_;
   /// The outermost object sets this last.
   size_t column_ = Shape::kNoField;
 };
 
 class JsonDecoder final : public RowDecoder {
  public:
-  explicit JsonDecoder(const DecodeOptions& options) : table_(options.table), root_({}, true) {
-    root_.adopt(table_->fields, options.wanted);
+  explicit JsonDecoder(const DecodeOptions& options) : options_(options), root_({}, true) {
+    root_.adopt(options.table->fields, options.wanted);
   }
 
   [[nodiscard]] size_t first_row(std::string_view bytes) const override { return bytes.find('\n') + 1; }
   [[nodiscard]] size_t whole_rows(std::string_view bytes) const override { return bytes.rfind('\n') + 1; }
 
-  [[nodiscard]] std::expected<Decoded, BadRow> decode(Buffer& bytes) const override {
+ private:
+  [[nodiscard]] std::expected<Decoded, BadRow> decode_rows(Buffer& bytes, RowTrace& trace) const override {
     std::memset(bytes.room(0), '\n', Buffer::kPadding);
-    return Parse(root_, table_, bytes.view()).run();
+    return Parse(root_, options_, bytes.view(), trace).run();
   }
 
- private:
-  TablePtr table_;
+  DecodeOptions options_;
   Shape root_;
 };
 

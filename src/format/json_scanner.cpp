@@ -21,6 +21,11 @@ const char* skip_number(const char* at) {
 
 }  // namespace
 
+bool is_number(std::string_view text) {
+  const std::string ended(text);
+  return skip_number(ended.c_str()) == ended.c_str() + ended.size();
+}
+
 const char* Scanner::fail(const char* at, std::string problem) {
   fault_ = at;
   problem_ = std::move(problem);

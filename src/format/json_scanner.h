@@ -38,6 +38,9 @@ ERNE_ALWAYS_INLINE const char* find_special(const char* at) {
 #endif
 }
 
+/// Whether all of the text is one. This needs no padding.
+bool is_number(std::string_view text);
+
 /// Checks and skips tokens, and remembers what was wrong with the last one that failed.
 class Scanner {
  public:

@@ -8,11 +8,17 @@
 
 namespace erne {
 
-BadRow BadRow::mismatch(size_t offset, size_t size, const Field& column, const Type& type, std::string_view value) {
+BadRow BadRow::mismatch(size_t offset, size_t size, const Field& column, const Type& type, std::string_view value,
+                        const DecodeOptions& options) {
+  const std::string advice = options.spelling.advice(type, value);
   return {offset, size,
           fmt::format("column `{}`: {} is not {}", column.name,
                       is_secret_name(column.name) ? "the value" : quote(value), type.name()),
-          fmt::format("expected {}; correct the value, or change the column's type", describe_values(type))};
+          !advice.empty() ? advice
+          : options.is_inferred
+              ? "the type was inferred from the first rows; give a `schema` with another"
+              : fmt::format("expected {}; correct the value, or change the column's type", describe_values(type)),
+          !advice.empty()};
 }
 
 BadRow BadRow::too_long() {
@@ -20,10 +26,10 @@ BadRow BadRow::too_long() {
           .help = "look for a quote that is never closed, and check the format and the row delimiter"};
 }
 
-BadRow BadRow::not_utf8(size_t offset) {
+BadRow BadRow::not_utf8(size_t offset, std::string_view charset) {
   return {.offset = offset,
-          .message = "this byte is not UTF-8",
-          .help = "save the data as UTF-8; `iconv -f CP1252 -t UTF-8` converts it, given its encoding"};
+          .message = fmt::format("this byte is not {}", charset.empty() ? "UTF-8" : charset),
+          .help = R"(name the character set of a file, as in encoding = "windows-1252", or save it as UTF-8)"};
 }
 
 Error BadRow::locate(std::string name, std::string_view bytes, size_t first_line) const {
@@ -35,8 +41,16 @@ Error BadRow::locate(std::string name, std::string_view bytes, size_t first_line
   return error("bad-row", "{}", message).at({std::move(source), position - start, size}).with_help(help);
 }
 
+Result<Column> column_from_json(const Field& field, std::string_view json) {
+  Buffer bytes(fmt::format("{{{}:{}}}", json_string(field.name), json));
+  auto decoded = make_json_decoder({.table = std::make_shared<const Table>("", std::vector{field})})->decode(bytes);
+  if (!decoded) return error("bad-value", "{}", decoded.error().message).with_help(decoded.error().help);
+  return std::move(decoded->batch.columns[0]);
+}
+
 size_t count_line_breaks(std::string_view bytes) {
-  size_t breaks = std::ranges::count(bytes, '\n');
+  size_t breaks = 0;
+  for (size_t at = bytes.find('\n'); at != std::string_view::npos; at = bytes.find('\n', at + 1)) ++breaks;
   for (size_t at = bytes.find('\r'); at != std::string_view::npos; at = bytes.find('\r', at + 1)) {
     if (!bytes.substr(at).starts_with("\r\n")) ++breaks;
   }

@@ -24,6 +24,10 @@ void append_json(std::string& out, const Column& column, size_t row);
 /// For a type that is not nested.
 void append_json(std::string& out, const Type& type, Value value);
 
+/// An update is written as a delete and an insert.
+enum class ChangeFormat : uint8_t { Canal, Debezium, Maxwell };
+std::unique_ptr<RowEncoder> make_change_encoder(const Table& table, ChangeFormat format, const std::string& row_ending);
+
 enum class QuoteMode : uint8_t { All, Minimal, None };
 
 struct DelimitedStyle {
@@ -33,6 +37,8 @@ struct DelimitedStyle {
   QuoteMode quotes = QuoteMode::None;
   bool header = false;
   TimeFormats times;
+  /// Whether text that a spreadsheet would take for a formula gets an apostrophe before it.
+  bool escapes_formulas = false;
 };
 
 std::unique_ptr<RowEncoder> make_delimited_encoder(std::span<const Field> fields, DelimitedStyle style);

@@ -18,10 +18,17 @@ class JobTracer {
       : job_(job), naming_(naming), diagnostics_(diagnostics) {}
 
   Graph trace() {
-    for (const Stage& stage : job_.stages)
-      outputs_.push_back(stage.source() != nullptr      ? trace_source(stage)
-                         : stage.transform() != nullptr ? trace_transform(stage)
-                                                        : trace_sink(stage));
+    for (const Stage& stage : job_.stages) {
+      std::vector<Derivation> own = stage.source() != nullptr      ? trace_source(stage)
+                                    : stage.transform() != nullptr ? trace_transform(stage)
+                                                                   : trace_sink(stage);
+      if (stage.dead_letters) {
+        Derivation letters = trace_dead_letters(stage, stage.source() != nullptr ? own[0] : union_of_inputs(stage));
+        own.resize(*stage.dead_letters);
+        own.push_back(std::move(letters));
+      }
+      outputs_.push_back(std::move(own));
+    }
     return std::move(graph_);
   }
 
@@ -49,9 +56,25 @@ class JobTracer {
     return {rows};
   }
 
+  [[nodiscard]] Derivation union_of_inputs(const Stage& stage) const {
+    Derivation rows;
+    for (const Stage::Edge& edge : stage.inputs) rows.merge(outputs_[edge.stage][edge.output]);
+    return rows;
+  }
+
+  /// The first column holds the whole row.
+  static Derivation trace_dead_letters(const Stage& stage, const Derivation& rows) {
+    Derivation letters{rows.inputs, std::vector<Derivation::Origins>(stage.tables.back()->fields.size()), rows.rows};
+    for (const Derivation::Origins& column : rows.columns)
+      Derivation::pass_on(column, Influence::Transformation, letters.columns[0]);
+    return letters;
+  }
+
   std::vector<Derivation> trace_transform(const Stage& stage) {
+    const Derivation all_inputs = stage.row_transform() != nullptr ? union_of_inputs(stage) : Derivation();
     const auto input = [&](size_t index) -> const Derivation& {
-      return outputs_[stage.inputs[index].stage][stage.inputs[index].output];
+      return stage.row_transform() != nullptr ? all_inputs
+                                              : outputs_[stage.inputs[index].stage][stage.inputs[index].output];
     };
     const auto follow = [&](const Derivation::Origins& origins, Derivation::Origins& into) {
       for (const Derivation::Origin& origin : origins)
@@ -69,10 +92,9 @@ class JobTracer {
 
   /// Its notices are about what it wrote, so that is where they come from.
   std::vector<Derivation> trace_sink(const Stage& stage) {
-    Derivation rows;
-    for (const Stage::Edge& edge : stage.inputs) rows.merge(outputs_[edge.stage][edge.output]);
+    const Derivation rows = union_of_inputs(stage);
     Derivation notices{.columns =
-                           std::vector<Derivation::Origins>(stage.tables.empty() ? 0 : stage.tables[0]->fields.size())};
+                           std::vector<Derivation::Origins>(!stage.has_notices() ? 0 : stage.tables[0]->fields.size())};
     const std::vector<Target> targets = stage.sink()->targets();
     if (targets.empty()) names_of(stage, {});
     for (const Target& target : targets) {

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "data/time_text.h"
+#include "data/time_format.h"
 
 namespace erne::lineage {
 namespace {

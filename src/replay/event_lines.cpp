@@ -27,7 +27,7 @@ class EventLines {
     RowStream lines(json_rows({{"stream", Kind::String}, {"timestamp", Kind::BigInt}, {"data", Kind::String}}),
                     file.path());
     for (bool ended = false;;) {
-      ERNE_ASSIGN(std::optional<StreamRows> rows, lines.cut(SIZE_MAX, ended));
+      ERNE_ASSIGN(std::optional<RawRows> rows, lines.cut(SIZE_MAX, ended));
       const Status sent = rows ? send_lines(*rows) : Status();
       ERNE_TRY(drain());
       ERNE_TRY(sent);
@@ -41,22 +41,23 @@ class EventLines {
   }
 
  private:
-  Status send_lines(const StreamRows& rows) {
-    StreamRows line{rows.decoder, {}, rows.name, rows.first_line};
+  Status send_lines(const RawRows& rows) {
+    size_t number = rows.first_line();
+    RawRows line{rows.decoder, {}, rows.name, [&number] { return number; }};
     for (const std::string_view text : split(rows.bytes.view(), "\n")) {
       line.decoder = rows.decoder;
       line.bytes = Buffer(text);
       ERNE_TRY(send_line(line));
-      ++line.first_line;
+      ++number;
     }
     return {};
   }
 
   /// The line is decoded twice, since its stream decides the types of its data.
-  Status send_line(StreamRows& line) {
+  Status send_line(RawRows& line) {
     const auto bad_line = [&](std::string message, std::string help) {
       return BadRow{0, line.bytes.size(), std::move(message), std::move(help)}.locate(line.name, line.bytes.view(),
-                                                                                      line.first_line);
+                                                                                      line.first_line());
     };
     ERNE_ASSIGN(const Decoded envelope, line());
     const std::vector<Column>& head = envelope.batch.columns;

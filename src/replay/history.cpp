@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "data/event_time.h"
 #include "replay/replay.h"
-#include "transform/time_merger.h"
+#include "transform/policy/time_merger.h"
 
 namespace erne::replay {
 namespace {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "api/plugin.h"
+#include "api/test_report.h"
 #include "policy/runtime/runtime.h"
 
 /// Ways to run a policy outside a job.
@@ -57,14 +58,7 @@ class FiringSummary {
   std::vector<std::vector<int64_t>> times_;
 };
 
-struct TestReport {
-  size_t passed = 0;
-  size_t failed = 0;
-  /// A line for each test, and a diff for each that failed.
-  std::string text;
-};
-
-/// Runs a user's file of tests. Mistakes in the file or its policy go to `diagnostics`.
-TestReport run_test_file(const std::filesystem::path& path, Diagnostics& diagnostics);
+/// Runs the tests of a file that names a policy. Mistakes in either go to `diagnostics`.
+TestReport run_policy_tests(const config::Node& file, const std::filesystem::path& path, Diagnostics& diagnostics);
 
 }  // namespace erne::replay

@@ -3,13 +3,13 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "config/load.h"
 #include "data/event_time.h"
+#include "data/nested.h"
 #include "data/time_text.h"
 #include "format/row_decoder.h"
 #include "policy/runtime/event_json.h"
 #include "replay/replay.h"
-#include "transform/policy_transform.h"
+#include "transform/policy/policy_transform.h"
 
 namespace erne::replay {
 namespace {
@@ -48,16 +48,10 @@ Result<int64_t> time_of(const Node& node) {
 }
 
 Result<OwnedValue> value_of(const Field& field, const Node& node) {
-  std::string json = "{";
-  append_json_string(json, field.name);
-  Buffer bytes(json + ":" + node.to_json() + "}");
-  const auto decoded =
-      make_json_decoder({.table = std::make_shared<const Table>("", std::vector{field})})->decode(bytes);
-  if (!decoded) return error("bad-value", "{}", decoded.error().message).at(node.span);
-  Value value;
+  Result<Column> column = column_from_json(field, node.to_json());
+  if (!column) return std::move(column.error()).at(node.span);
   Arena arena;
-  decoded->batch.columns[0].load(all_rows(1), &value, 1, arena);
-  return OwnedValue(value);
+  return OwnedValue(value_at(*column, 0, arena));
 }
 
 Result<Sample> sample_of(const Node& node, const policy::Plan& plan) {
@@ -208,30 +202,17 @@ std::optional<policy::Plan> plan_of(const Node& holder, const fs::path& director
 
 }  // namespace
 
-TestReport run_test_file(const fs::path& path, Diagnostics& diagnostics) {
+TestReport run_policy_tests(const Node& file, const fs::path& path, Diagnostics& diagnostics) {
   TestReport report;
-  const Result<SourcePtr> source = read_source(path);
-  const std::optional<Node> root =
-      diagnostics.accept(source) ? config::load(*source, config::Dialect::Hocon, {}, diagnostics) : std::nullopt;
-  if (!root) return report;
-  const Node* tests = root->find("tests");
-  if (tests == nullptr || tests->items.empty()) {
-    diagnostics.fail(error("missing-option", "this file has no list of `tests`")
-                         .at({*source})
-                         .with_help("each file in examples/cookbook is an example"));
-    return report;
-  }
+  const Node* tests = file.find("tests");
   for (const Node& test : tests->items) {
     const bool has_own = test.find("file") != nullptr || test.find("query") != nullptr;
-    const std::optional<policy::Plan> plan = plan_of(has_own ? test : *root, path.parent_path(), diagnostics);
+    const std::optional<policy::Plan> plan = plan_of(has_own ? test : file, path.parent_path(), diagnostics);
     if (!plan && !has_own) break;
     const Result<std::string> diff = plan ? TestRun(*plan).run(test) : std::string();
     if (!plan || !diagnostics.accept(diff)) continue;
     const Node* name = test.find("name");
-    report.text +=
-        fmt::format("{} {}: {}\n{}", diff->empty() ? "ok  " : "FAIL", path.string(),
-                    name != nullptr ? name->text : fmt::format("test {}", &test - tests->items.data() + 1), *diff);
-    ++(diff->empty() ? report.passed : report.failed);
+    report.add(path, name != nullptr ? name->text : "", &test - tests->items.data(), *diff);
   }
   return report;
 }

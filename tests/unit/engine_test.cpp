@@ -2,7 +2,9 @@
 #include <mutex>
 
 #include "base/random.h"
+#include "base/serial.h"
 #include "connector/fake/fake_source.h"
+#include "engine/local/checkpoint.h"
 #include "engine/local/runner.h"
 #include "support.h"
 
@@ -122,6 +124,19 @@ TEST(Engine, ACheckpointWithAnyByteChangedIsRefused) {
     EXPECT_FALSE(Checkpoint::decode(changed)) << index;
     EXPECT_FALSE(Checkpoint::decode(bytes.substr(0, index))) << index;
   }
+}
+
+TEST(Checkpoint, ReadsVersionOneAndRefusesALaterOne) {
+  const auto stored = [](uint64_t version) {
+    Serializer out;
+    out.count(version).count(7).count(1).count(0).count(1).text("sink").text("").count(1).text("state").count(0);
+    const std::string body = out.count(5).count(4).count(1).text("were late").count(1).count(0).take();
+    const auto checksum = std::bit_cast<std::array<char, sizeof(uint64_t)>>(stable_hash(body));
+    return "ERNECKPT" + std::string(checksum.begin(), checksum.end()) + body;
+  };
+  const Checkpoint::Part part = unwrap(Checkpoint::decode(stored(1))).parts.at(0);
+  EXPECT_EQ(std::tuple(part.states.at(0), part.counts.rows_out, part.counts.rejected), std::tuple("state", 4, 0));
+  EXPECT_EQ(Checkpoint::decode(stored(3)).error().code, "state-version");
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "support.h"
-#include "transform/policy_transform.h"
+#include "transform/policy/policy_transform.h"
 
 namespace erne::testing {
 
@@ -49,7 +49,8 @@ class Rig {
                                                                                     .inputs = {{"S", table_}},
                                                                                     .output_labels = {"Out"}}));
     if (diagnostics.errors() > 0) throw std::runtime_error(diagnostics.render());
-    running_ = unwrap(transform_->open({host, {{0, splits_}}, std::move(state), parallelism}));
+    running_ = unwrap(
+        dynamic_cast<StatefulTransform&>(*transform_).open({host, {{0, splits_}}, std::move(state), parallelism}));
   }
 
   template <class Call>

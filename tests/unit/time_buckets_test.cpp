@@ -13,7 +13,7 @@ TEST(TimeBuckets, NoTimeOfABucketIsAtOrAfterItsEndWhenClocksChange) {
   for (const char* zone : {"Europe/Berlin", "Australia/Lord_Howe", "-03:30"}) {
     for (const auto& [pattern, longest] :
          {std::pair{"yyyyMMddHHmm", 2 * kHour}, {"yyyyMMddHH", 2 * kHour}, {"yyyyMMdd", 25 * kHour}}) {
-      const auto buckets = unwrap(file::TimeBuckets::make(pattern, unwrap(file::TimeBuckets::parse_zone(zone))));
+      const auto buckets = unwrap(file::TimeBuckets::make(pattern, unwrap(parse_zone(zone))));
       for (int round = 0; round < 2000; ++round) {
         const int64_t time =
             kChanges[dice.below(kChanges.size())] - 3 * kHour + static_cast<int64_t>(dice.below(6 * kHour));

@@ -96,16 +96,24 @@ class FakeReader final : public Reader {
     const size_t count =
         std::min({most_rows, split_rows_ - first, total_ - done_, kBatchBytes / (plan_.generators.row_bytes + 1) + 1});
     const auto row = static_cast<int64_t>(index_ * total_ + std::exchange(done_, done_ + count));
-    if (fixed_)
-      return Fetch{[batch = fixed_->take(row_range(first, count))] -> Result<Decoded> { return Decoded{batch}; }};
-    return Fetch{[&plan = plan_, row, now, count] -> Result<Decoded> {
+    const Places places = places_by([table = plan_.table, before = fixed_ ? first : row](size_t index) {
+      return fmt::format("{}, row {}", table->full_name(), before + index + 1);
+    });
+    if (fixed_) {
+      Batch batch = fixed_->take(row_range(first, count));
+      batch.places = places;
+      return Fetch{[batch = std::move(batch)] -> Result<Decoded> { return Decoded{batch}; }};
+    }
+    return Fetch{[&plan = plan_, row, now, count, places] -> Result<Decoded> {
       fake::Draw draw{std::mt19937_64(random_bits()), row, now};
       std::vector<ColumnBuilder> columns = builders_for(plan.table->fields);
       for (size_t made = 0; made < count; ++made, ++draw.row) {
         for (size_t column = 0; column < columns.size(); ++column)
           plan.generators.columns[column](columns[column], draw);
       }
-      return Decoded{finish_batch(plan.table, columns)};
+      Decoded decoded{finish_batch(plan.table, columns)};
+      decoded.batch.places = places;
+      return decoded;
     }};
   }
 
@@ -164,7 +172,7 @@ std::unique_ptr<Source> create(const FakeOptions& options, const Setup& setup) {
   if (options.schema.table.fields.empty())
     setup.fail("schema",
                error("bad-value", "the schema has no columns").with_help("write schema { fields { name = string } }"));
-  FakePlan plan{options, name_table(options.schema.table, setup.output_labels),
+  FakePlan plan{options, name_table(options.schema.table, setup.output_labels, "FakeSource"),
                 fake::make_generators(options.schema, options.recipe, setup), setup.streaming};
   if (options.rows) {
     fixed_rows(*options.rows, plan.table, {}, setup.diagnostics);
@@ -241,7 +249,7 @@ Plugin fake_source() {
       .optional("vector.float.min", of_recipe<&Recipe::vector_least>, "The least element of a float vector.")
       .optional("vector.float.max", of_recipe<&Recipe::vector_bound>, "The largest element of a float vector.");
   declare_choices(declaration);
-  return declaration.refused("tables_configs", "write one FakeSource for each table")
+  return declaration.listing_tables()
       .example("row.num = 10\nschema { fields { name = string, age = int } }")
       .made_by(create);
 }

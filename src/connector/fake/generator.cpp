@@ -268,12 +268,9 @@ Generators make_generators(const Schema& schema, const Recipe& recipe, const Set
 }
 
 Result<Column> literal_column(const Field& field, const config::Node& value, Instant now) {
-  std::string json = "{";
-  append_json_string(json, field.name);
-  Buffer bytes(json + ":" + literal_json(field.type, value, now) + "}");
-  auto decoded = make_json_decoder({.table = std::make_shared<const Table>("", std::vector{field})})->decode(bytes);
-  if (!decoded) return error("bad-value", "{}", decoded.error().message).at(value.span).with_help(decoded.error().help);
-  return std::move(decoded->batch.columns[0]);
+  return column_from_json(field, literal_json(field.type, value, now)).transform_error([&](Error failure) {
+    return std::move(failure).at(value.span);
+  });
 }
 
 }  // namespace erne::fake

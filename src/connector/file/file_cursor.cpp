@@ -1,6 +1,9 @@
 #include "connector/file/file_cursor.h"
 
 #include <algorithm>
+#include <mutex>
+
+#include "format/row_stream.h"
 
 namespace erne::file {
 namespace {
@@ -22,18 +25,36 @@ Result<std::string> bytes_before(const ByteSource& file, uint64_t end) {
   return read_bytes(file, end - size, size).transform([](const Buffer& bytes) { return std::string(bytes.view()); });
 }
 
-/// Lines are counted only when there is something to report.
-Error locate(const BadRow& bad, const ByteSource& file, uint64_t offset, std::string_view bytes) {
-  size_t line = 1;
-  bool after_return = false;
-  for (uint64_t start = 0; start < offset; start += kChunkBytes) {
-    const Result<Buffer> before = read_bytes(file, start, std::min<uint64_t>(kChunkBytes, offset - start));
-    if (!before) break;
-    line += count_line_breaks(before->view()) - (after_return && before->view().starts_with('\n') ? 1 : 0);
-    after_return = before->view().ends_with('\r');
+/// Lines are counted only when there is something to report, and from where they were counted last.
+class LineCounter {
+ public:
+  explicit LineCounter(ByteSourcePtr file) : file_(std::move(file)) {}
+
+  size_t line_at(uint64_t offset) {
+    const std::scoped_lock lock(mutex_);
+    line_ = offset >= offset_ ? line_ + breaks_between(offset_, offset) : line_ - breaks_between(offset, offset_);
+    offset_ = offset;
+    return line_;
   }
-  return bad.locate(file.name(), bytes, line);
-}
+
+ private:
+  [[nodiscard]] size_t breaks_between(uint64_t first, uint64_t end) const {
+    size_t breaks = 0;
+    bool after_return = false;
+    for (uint64_t start = first; start < end; start += kChunkBytes) {
+      const Result<Buffer> bytes = read_bytes(*file_, start, std::min<uint64_t>(kChunkBytes, end - start));
+      if (!bytes) break;
+      breaks += count_line_breaks(bytes->view()) - (after_return && bytes->view().starts_with('\n') ? 1 : 0);
+      after_return = bytes->view().ends_with('\r');
+    }
+    return breaks;
+  }
+
+  ByteSourcePtr file_;
+  std::mutex mutex_;
+  uint64_t offset_ = 0;
+  size_t line_ = 1;
+};
 
 class RowCursor final : public Cursor {
  public:
@@ -41,17 +62,21 @@ class RowCursor final : public Cursor {
       : file_(setup.file),
         position_(setup.from),
         end_(setup.plan.watching ? file_->size() : UINT64_MAX),
-        may_grow_(setup.may_grow) {}
+        may_grow_(setup.may_grow),
+        care_(setup.care),
+        lines_(std::make_shared<LineCounter>(file_)) {}
 
   Status start(const DecodeOptions& options) {
-    for (size_t size = kSmallestRead;; size *= 4) {
+    for (size_t size = options.reads_ahead && options.syntax != RowSyntax::Json ? kSampleBytes : kSmallestRead;;
+         size *= 4) {
       ERNE_ASSIGN(const Buffer head, read(0, size));
       head_ = head.view().substr(0, kHeadBytes);
       if (position_.offset > 0 && head_hash() != position_.head) return input_changed(file_->name());
       const auto body = find_body(options, head.view(), head.size() < size && !may_grow_);
-      if (!body) return locate(body.error(), *file_, 0, head.view());
+      if (!body) return body.error().locate(file_->name(), head.view(), 1);
       if (*body) {
         decoder_ = (*body)->decoder;
+        if (position_.offset == 0) above_ = (*body)->tally;
         ERNE_ASSIGN(tail_, bytes_before(*file_, position_.offset));
         if (position_.offset > 0 && stable_hash(tail_) != position_.tail) return input_changed(file_->name());
         if (position_.offset < (*body)->offset)
@@ -59,7 +84,7 @@ class RowCursor final : public Cursor {
         return {};
       }
       if (head.size() < size) return {};
-      if (size >= kMostRowBytes) return locate(BadRow::too_long(), *file_, 0, head.view());
+      if (size >= kMostRowBytes) return BadRow::too_long().locate(file_->name(), head.view(), 1);
     }
   }
 
@@ -74,17 +99,16 @@ class RowCursor final : public Cursor {
         return input_changed(file_->name());
       const size_t rows_end = bytes.empty() ? 0 : decoder_->leading_rows(bytes.view(), most_rows);
       if (rows_end == 0 && bytes.size() == size) {
-        if (size == kMostRowBytes) return locate(BadRow::too_long(), *file_, offset, bytes.view());
+        if (size == kMostRowBytes)
+          return BadRow::too_long().locate(file_->name(), bytes.view(), lines_->line_at(offset));
         continue;
       }
       if (bytes.empty() || (rows_end == 0 && may_grow_)) break;
       if (rows_end > 0) bytes.truncate(rows_end);
       move_over(bytes.view());
-      return Fetch{[file = file_, decoder = decoder_, offset, bytes = std::move(bytes)] mutable -> Result<Decoded> {
-        auto decoded = decoder->decode(bytes);
-        if (!decoded) return locate(decoded.error(), *file, offset, bytes.view());
-        return std::move(*decoded);
-      }};
+      return Fetch{RawRows{decoder_, std::move(bytes), file_->name(),
+                           [lines = lines_, offset] { return lines->line_at(offset); }, care_,
+                           std::exchange(above_, {})}};
     }
     return std::nullopt;
   }
@@ -115,6 +139,9 @@ class RowCursor final : public Cursor {
   Position position_;
   uint64_t end_;
   bool may_grow_;
+  RowCare care_;
+  std::shared_ptr<LineCounter> lines_;
+  Tally above_;
   std::string head_;
   std::string tail_;
   /// None while the header of a growing file is unfinished.
@@ -123,14 +150,15 @@ class RowCursor final : public Cursor {
 
 class ColumnarCursor final : public Cursor {
  public:
-  ColumnarCursor(ColumnarReader reader, Position position, uint64_t size)
-      : reader_(std::move(reader)), position_(position), size_(size) {}
+  ColumnarCursor(ColumnarReader reader, Position position, const CursorSetup& setup)
+      : reader_(std::move(reader)), position_(position), size_(setup.file->size()), care_(setup.care) {}
 
   Result<std::optional<Fetch>> next(size_t most_rows) override {
-    ERNE_ASSIGN(Batch batch, reader_.next(most_rows));
-    if (batch.rows == 0) return std::nullopt;
-    position_.offset += batch.rows;
-    return Fetch{[batch = std::move(batch)] mutable -> Result<Decoded> { return Decoded{std::move(batch)}; }};
+    ERNE_ASSIGN(Decoded decoded, reader_.next(most_rows, care_));
+    const size_t rows = decoded.batch.rows + decoded.rejected.size();
+    if (rows == 0) return std::nullopt;
+    position_.offset += rows;
+    return Fetch{[decoded = std::move(decoded)] mutable -> Result<Decoded> { return std::move(decoded); }};
   }
 
   [[nodiscard]] Position position() const override { return position_; }
@@ -143,6 +171,7 @@ class ColumnarCursor final : public Cursor {
   ColumnarReader reader_;
   Position position_;
   uint64_t size_;
+  RowCare care_;
 };
 
 }  // namespace
@@ -158,6 +187,15 @@ Result<Position> position_at(const ByteSource& file, uint64_t offset) {
   return Position{offset, stable_hash(head.view()), stable_hash(tail)};
 }
 
+Result<Position> sealed_position(const CursorSetup& setup) {
+  // The end of such a file holds its metadata or its checksum, and the size tells apart files whose last bytes agree.
+  const uint64_t size = setup.file->size();
+  ERNE_ASSIGN(Position position, position_at(*setup.file, size));
+  position = {setup.from.offset, position.head, position.tail + size, true};
+  if (setup.from.offset > 0 && position != setup.from) return input_changed(setup.file->name());
+  return position;
+}
+
 Result<std::unique_ptr<Cursor>> open_row_cursor(const CursorSetup& setup, const DecodeOptions& options) {
   auto cursor = std::make_unique<RowCursor>(setup);
   ERNE_TRY(cursor->start(options));
@@ -166,14 +204,10 @@ Result<std::unique_ptr<Cursor>> open_row_cursor(const CursorSetup& setup, const 
 
 Result<std::unique_ptr<Cursor>> open_columnar_cursor(const CursorSetup& setup, std::unique_ptr<ColumnarFile> file,
                                                      const DecodeOptions& options) {
-  // The end of the file holds its metadata, and the size tells apart files whose last bytes agree.
-  const uint64_t size = setup.file->size();
-  ERNE_ASSIGN(Position position, position_at(*setup.file, size));
-  position = {setup.from.offset, position.head, position.tail + size};
-  if (setup.from.offset > 0 && position != setup.from) return input_changed(setup.file->name());
+  ERNE_ASSIGN(const Position position, sealed_position(setup));
   ERNE_ASSIGN(ColumnarReader reader, ColumnarReader::open(std::move(file), options.table, options.wanted,
                                                           options.path_columns, position.offset));
-  return std::make_unique<ColumnarCursor>(std::move(reader), position, size);
+  return std::make_unique<ColumnarCursor>(std::move(reader), position, setup);
 }
 
 }  // namespace erne::file

@@ -10,16 +10,18 @@ namespace erne::file {
 
 /// How far a file has been read.
 struct Position {
-  /// Bytes, or rows of a columnar file.
+  /// Bytes of the file, unless it is sealed.
   uint64_t offset = 0;
   /// Hashes of the first and of the last bytes that were read, to notice that the file has become another.
   uint64_t head = 0;
   uint64_t tail = 0;
+  /// The file is one that cannot grow, such as Parquet or gzip. The hashes are then of the whole file.
+  bool is_sealed = false;
 
   bool operator==(const Position& other) const = default;
 
-  void save(Serializer& out) const { out.count(offset).count(head).count(tail); }
-  static Position load(Deserializer& in) { return {in.count(), in.count(), in.count()}; }
+  void save(Serializer& out) const { out.count(offset).count(head).count(tail).count(is_sealed ? 1 : 0); }
+  static Position load(Deserializer& in) { return {in.count(), in.count(), in.count(), in.count() != 0}; }
 };
 
 /// The bytes that a Position's `head` covers at most.
@@ -43,6 +45,8 @@ struct CursorSetup {
   const ReadPlan& plan;
   /// For each column of the plan's table.
   const std::vector<bool>& wanted;
+  RowCare care;
+  Host& host;
   ByteSourcePtr file;
   Position from;
   /// Whether its writer may be in the middle of the last row, which is then left unread.
@@ -57,6 +61,10 @@ Result<std::unique_ptr<Cursor>> open_row_cursor(const CursorSetup& setup, const 
 Result<std::unique_ptr<Cursor>> open_columnar_cursor(const CursorSetup& setup, std::unique_ptr<ColumnarFile> file,
                                                      const DecodeOptions& options);
 
+Result<std::unique_ptr<Cursor>> open_unpacking_cursor(const CursorSetup& setup, const DecodeOptions& options);
+
+/// Where such a cursor starts in a sealed file.
+Result<Position> sealed_position(const CursorSetup& setup);
 Error input_changed(std::string_view path);
 
 }  // namespace erne::file

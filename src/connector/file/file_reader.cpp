@@ -24,8 +24,8 @@ struct Split {
 
 class FileReader final : public Reader {
  public:
-  FileReader(const ReadPlan& plan, std::vector<bool> wanted, std::vector<Split> splits)
-      : plan_(plan), wanted_(std::move(wanted)), splits_(std::move(splits)) {
+  FileReader(const ReadPlan& plan, const ReaderContext& context, std::vector<Split> splits)
+      : plan_(plan), wanted_(context.wanted), care_(context.care), host_(context.host), splits_(std::move(splits)) {
     for (const Split& split : splits_) share_ = {share_.done + split.bytes_done, share_.total + split.file.size};
   }
 
@@ -73,13 +73,15 @@ class FileReader final : public Reader {
     if (!plan_.store->is_remote()) split.file.identity.clear();
     ERNE_ASSIGN(ByteSourcePtr bytes, plan_.store->open(split.file));
     if (!bytes) return input_changed(split.file.path);
-    ERNE_ASSIGN(split.cursor, open_cursor({plan_, wanted_, std::move(bytes), split.position}));
+    ERNE_ASSIGN(split.cursor, open_cursor({plan_, wanted_, care_, host_, std::move(bytes), split.position}));
     open_.push_front(&split);
     return {};
   }
 
   const ReadPlan& plan_;
   std::vector<bool> wanted_;
+  RowCare care_;
+  Host& host_;
   std::vector<Split> splits_;
   std::deque<Split*> open_;
   Share share_;
@@ -107,7 +109,7 @@ Result<std::unique_ptr<Reader>> open_file_reader(const ReadPlan& plan, std::span
           error("no-input", "{} holds no data to read", plan.store->root())
               .with_help(
                   "check the options that filter files; empty files and names that start with a dot are left out too"));
-    return std::make_unique<FileReader>(plan, context.wanted, std::move(splits));
+    return std::make_unique<FileReader>(plan, context, std::move(splits));
   }
   ERNE_ASSIGN(splits, restore_splits(plan.store->root(), *context.state));
   absl::flat_hash_map<std::string, const storage::Listed*> unknown;
@@ -130,7 +132,7 @@ Result<std::unique_ptr<Reader>> open_file_reader(const ReadPlan& plan, std::span
                             counted(std::ranges::count_if(files, is_new), "file"), first->path)
                           .with_help("read new files with a new job, or one with discovery_mode = continuous"));
   }
-  return std::make_unique<FileReader>(plan, context.wanted, std::move(splits));
+  return std::make_unique<FileReader>(plan, context, std::move(splits));
 }
 
 Result<std::vector<std::string>> describe_file_reader(std::string_view state) {

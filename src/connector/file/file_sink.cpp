@@ -58,6 +58,7 @@ std::vector<Target> FileSink::targets() const {
 }
 
 std::vector<std::string> FileSink::explain() const {
+  if (plan_.format == Format::Binary) return {"writes each file under its own name"};
   const Rolling& rolling = plan_.rolling;
   std::vector<std::string> ends;
   if (rolling.rows != UINT64_MAX) ends.push_back("at " + counted(rolling.rows, "row"));
@@ -86,7 +87,7 @@ Status FileSink::apply_save_mode() const {
 }
 
 Result<std::unique_ptr<Writer>> FileSink::open(const SinkContext& context, size_t index) const {
-  return open_file_writer(plan_, context, index);
+  return plan_.format == Format::Binary ? open_binary_writer(plan_, context) : open_file_writer(plan_, context, index);
 }
 
 Result<Batch> FileSink::commit(const SinkContext& context, std::span<const Committable> committables) const {

@@ -18,7 +18,8 @@ class FileSink final : public Sink {
   [[nodiscard]] std::string identity() const override { return plan_.store->url(); }
   [[nodiscard]] std::vector<Target> targets() const override;
   [[nodiscard]] bool exactly_once() const override { return true; }
-  [[nodiscard]] bool takes_any_order() const override { return true; }
+  [[nodiscard]] bool takes_any_order() const override { return plan_.format < Format::Binary; }
+  [[nodiscard]] bool has_one_writer() const override { return plan_.format == Format::Binary; }
   [[nodiscard]] bool blocks() const override { return plan_.store->is_remote(); }
   [[nodiscard]] std::optional<std::filesystem::path> writes() const override { return plan_.store->place(); }
   [[nodiscard]] bool erases() const override {

@@ -3,10 +3,12 @@
 #include "api/schema.h"
 #include "base/text.h"
 #include "connector/file/file_reader.h"
+#include "connector/file/inferred_schema.h"
 #include "connector/file/partition_path.h"
 #include "connector/file/plugins.h"
 #include "data/event_time.h"
 #include "data/time_text.h"
+#include "format/file_encoder.h"
 
 namespace erne::file {
 namespace {
@@ -15,11 +17,12 @@ using storage::Listed;
 
 enum class Discovery : uint8_t { Once, Continuous };
 enum class StartMode : uint8_t { Earliest, Latest };
+enum class ArchiveCodec : uint8_t { None, Gzip, Zstd, Zip, Tar, TarGzip };
 
 struct SourceOptions : FormatOptions {
   std::optional<Schema> schema;
   int64_t skipped_lines = 0;
-  bool header = false;
+  std::optional<bool> header;
   std::optional<std::string> null_text;
   std::vector<std::string> columns;
   bool path_columns = true;
@@ -32,6 +35,15 @@ struct SourceOptions : FormatOptions {
   std::optional<Milliseconds> scan_interval;
   StartMode start = StartMode::Earliest;
   bool follows = false;
+  Codec codec = Codec::None;
+  ArchiveCodec archive = ArchiveCodec::None;
+  int64_t most_expansion = 200;
+  std::optional<std::string> decimal_separator;
+  std::optional<std::string> date_format;
+  std::optional<std::string> time_format;
+  std::optional<std::string> datetime_format;
+  int64_t chunk_bytes = 1024;
+  bool whole_files = false;
 };
 
 FileFilter filter_for(const SourceOptions& options, const Setup& setup, const storage::Store& store) {
@@ -67,7 +79,7 @@ std::optional<Watching> watching_for(const SourceOptions& options, const Setup& 
                error("bad-value", "a source that keeps watching never ends, so a BATCH job cannot have one")
                    .with_help("set job.mode = STREAMING in `env`"));
   }
-  if (options.follows && is_columnar(options.format))
+  if (options.follows && !has_lines(options.format))
     setup.fail("follow", error("bad-value", "only text, csv and json can be read while they grow"));
   if (options.follows && options.discovery == Discovery::Once) setup.note_unused("discovery_mode", "`follow` is on");
   if (options.scan_interval == Milliseconds(0))
@@ -112,21 +124,26 @@ std::vector<std::string> path_keys(std::span<const Listed> files) {
   return keys;
 }
 
-/// The columns that the job declares or the first columnar file has.
-Result<Table> declared_table(const SourceOptions& options, const ReadPlan& plan,
-                             const Result<std::vector<Listed>>& files) {
+/// The columns that the job declares, or else those that the first files have.
+Result<Table> declared_table(const SourceOptions& options, ReadPlan& plan, const Result<std::vector<Listed>>& files,
+                             const Setup& setup) {
   Table table = options.schema ? options.schema->table : Table();
+  if (options.format == Format::Binary) {
+    if (!table.fields.empty()) setup.fail("schema", error("bad-value", "the binary format has columns of its own"));
+    table.fields = binary_fields();
+  }
   if (!table.fields.empty()) return table;
   const bool has_no_file = files && files->empty();
   if (options.format == Format::Text ||
       (has_no_file && !plan.watching && (options.schema || is_columnar(options.format)))) {
     table.fields = {{"content", Kind::String}};
-  } else if (!is_columnar(options.format) || has_no_file) {
-    return error("missing-option", "{} a `schema` with columns",
-                 has_no_file && is_columnar(options.format) ? "without a first file, this needs" : "csv and json need")
+  } else if (has_no_file) {
+    return error("missing-option", "without a first file, this needs a `schema` with columns")
         .with_help("add schema { fields { name = string, age = int } }");
   } else if (!files) {
     return std::unexpected(files.error());
+  } else if (!is_columnar(options.format)) {
+    ERNE_ASSIGN(table.fields, infer_schema(plan, *files, setup));
   } else {
     ERNE_ASSIGN(ByteSourcePtr bytes, plan.store->open(files->front()));
     if (!bytes) return error("input-changed", "{} has just been removed or replaced", files->front().path);
@@ -136,10 +153,63 @@ Result<Table> declared_table(const SourceOptions& options, const ReadPlan& plan,
   return table;
 }
 
+Spelling spelling_for(const SourceOptions& options, const Setup& setup) {
+  Spelling spelling;
+  if (options.decimal_separator)
+    spelling.decimal_mark = *options.decimal_separator == "," ? Spelling::Mark::Comma : Spelling::Mark::Point;
+  if (options.decimal_separator.value_or(".") != "." && spelling.decimal_mark != Spelling::Mark::Comma)
+    setup.fail("decimal_separator", error("bad-value", R"(`decimal_separator` must be "." or ",")"));
+  for (const auto& [name, pattern, format] : {std::tuple{"date_format", &options.date_format, &spelling.date},
+                                              {"time_format", &options.time_format, &spelling.time},
+                                              {"datetime_format", &options.datetime_format, &spelling.timestamp}}) {
+    if (!*pattern) continue;
+    const Result<TimeFormat> parsed = TimeFormat::parse(**pattern);
+    parsed ? void(*format = *parsed) : setup.fail(name, parsed.error());
+    if (parsed && format != &spelling.time && (!parsed->shows_any("yuY") || !parsed->shows_any("MLD")))
+      setup.fail(name, error("bad-value", "this pattern lacks the year or the month")
+                           .with_help("yyyy is the year, MM the month, and mm the minute"));
+  }
+  for (const char* name : {"decimal_separator", "date_format", "time_format", "datetime_format"}) {
+    if (!has_lines(options.format)) setup.note_unused(name, "it is for text, csv and json");
+  }
+  return spelling;
+}
+
+void plan_unpacking(const SourceOptions& options, const Setup& setup, ReadPlan& plan) {
+  const ArchiveCodec archive = options.archive;
+  plan.packing = archive == ArchiveCodec::Zip   ? Packing::Zip
+                 : archive >= ArchiveCodec::Tar ? Packing::Tar
+                                                : Packing::None;
+  if (archive == ArchiveCodec::Gzip || archive == ArchiveCodec::TarGzip) plan.compression = Packing::Gzip;
+  if (archive == ArchiveCodec::Zstd) plan.compression = Packing::Zstd;
+  plan.most_expansion = options.most_expansion;
+  plan.charset = charset_for(options, setup);
+  if (!options.whole_files) plan.binary_chunk_bytes = options.chunk_bytes;
+  if (options.format != Format::Binary) setup.note_unused("binary_complete_file_mode", "it is for binary");
+  if (options.format != Format::Binary || options.whole_files)
+    setup.note_unused("binary_chunk_size", "it is for binary files that are cut into pieces");
+  if (is_columnar(options.format)) {
+    for (const char* name : {"compress_codec", "max_expansion"})
+      setup.note_unused(name, "Parquet and ORC say how they are compressed");
+    if (archive != ArchiveCodec::None)
+      setup.fail("archive_compress_codec",
+                 error("unsupported", "Parquet and ORC cannot be read from an archive").with_help("unpack them first"));
+  } else if (options.codec != Codec::None) {
+    if (archive != ArchiveCodec::None || (options.codec != Codec::Gzip && options.codec != Codec::Zstd))
+      setup.fail("compress_codec",
+                 error("unsupported", "this format has gzip and zstd, and neither inside an archive"));
+    plan.compression = options.codec == Codec::Gzip ? Packing::Gzip : Packing::Zstd;
+  }
+  if (options.follows && (plan.packing != Packing::None || plan.compression != Packing::None || !plan.charset.empty()))
+    setup.fail("follow", error("unsupported", "only plain UTF-8 can be read while it grows")
+                             .with_help("discovery_mode = continuous reads each file once it is whole"));
+}
+
 DecodeOptions decoding_for(const SourceOptions& options, const Setup& setup) {
   const bool usual_rows =
       options.row_delimiter == "\n" || options.row_delimiter == "\r" || options.row_delimiter == "\r\n";
-  const bool whole_lines = options.format == Format::Text && (!options.schema || options.schema->table.fields.empty());
+  const bool has_columns = options.schema && !options.schema->table.fields.empty();
+  const bool whole_lines = options.format == Format::Text && !has_columns;
   if (options.format == Format::Json && !usual_rows)
     setup.fail("row_delimiter", error("unsupported", "json has one object on each line"));
   if (whole_lines) setup.note_unused("field_delimiter", "without a `schema`, each line is one value");
@@ -155,7 +225,13 @@ DecodeOptions decoding_for(const SourceOptions& options, const Setup& setup) {
           .row_delimiter = usual_rows ? "" : options.row_delimiter,
           .null_text = options.null_text,
           .skipped_lines = static_cast<size_t>(options.skipped_lines),
-          .header = options.header && options.format == Format::Csv};
+          .header = options.header.value_or(false) && options.format == Format::Csv,
+          .spelling = spelling_for(options, setup),
+          .guesses_delimiter = options.format == Format::Csv && !options.field_delimiter,
+          .guesses_header =
+              options.format == Format::Csv && !options.header && (options.skipped_lines == 0 || !has_columns),
+          .guesses_decimal_mark = !options.decimal_separator,
+          .reads_ahead = !options.follows && !whole_lines};
 }
 
 void note_unenforced(const Schema& schema, const Setup& setup) {
@@ -176,12 +252,13 @@ std::unique_ptr<Source> create_source(const SourceOptions& options, const Setup&
                 .watching = watching_for(options, setup),
                 .format = options.format,
                 .takes_all_columns = is_columnar(options.format) && !options.schema && options.columns.empty(),
-                .takes_path_columns = options.path_columns,
+                .takes_path_columns = options.path_columns && options.format != Format::Binary,
                 .decoding = decoding_for(options, setup)};
   plan.filter = filter_for(options, setup, *plan.store);
-  if (in_s3 && setup.diagnostics.errors() > errors_before) return nullptr;
+  plan_unpacking(options, setup, plan);
+  if ((in_s3 || !options.schema) && setup.diagnostics.errors() > errors_before) return nullptr;
   const Result<std::vector<Listed>> files = plan.list();
-  Result<Table> table = declared_table(options, plan, files);
+  Result<Table> table = declared_table(options, plan, files, setup);
   // If the listing worked later, the columns of the paths would be missing.
   if (table && !files && files.error().transient && !setup.only_checking) table = std::unexpected(files.error());
   if (!table) {
@@ -191,7 +268,8 @@ std::unique_ptr<Source> create_source(const SourceOptions& options, const Setup&
   if (!files && setup.only_checking) setup.diagnostics.warn(Error(files.error()).at(setup.span_of("path")));
   check_delimiters(options, table->fields, setup);
 
-  const std::vector<std::string> keys = files && options.path_columns ? path_keys(*files) : std::vector<std::string>();
+  const std::vector<std::string> keys =
+      files && plan.takes_path_columns ? path_keys(*files) : std::vector<std::string>();
   plan.decoding.table = std::make_shared<const Table>("", table->fields);
   for (const std::string& key : keys) {
     if (!find_field(table->fields, key)) table->fields.push_back({key, Kind::String});
@@ -206,7 +284,7 @@ std::unique_ptr<Source> create_source(const SourceOptions& options, const Setup&
     }
   }
   if (options.schema) note_unenforced(*options.schema, setup);
-  plan.table = name_table(std::move(*table), setup.output_labels);
+  plan.table = name_table(std::move(*table), setup.output_labels, in_s3 ? "S3File" : "LocalFile");
   return std::make_unique<FileSource>(std::move(plan), setup.span_of("path"));
 }
 
@@ -219,16 +297,35 @@ Declaration<SourceOptions> declare_source(std::string_view plugin, std::string_v
   using Options = SourceOptions;
   Declaration<Options> declaration(Role::Source, plugin, summary);
   declaration.required("path", &Options::path, "A file or a directory.")
-      .choice("file_format_type", &Options::format, {"text", "csv", "json", "parquet", "orc"},
-              "The format. json is one object on each line.")
+      .choice("file_format_type", &Options::format, {"text", "csv", "json", "parquet", "orc", "binary"}, "The format.")
       .mandatory()
-      .refusing({"binary", "excel", "xml", "markdown"})
+      .refusing({"excel", "xml", "markdown"})
       .optional("schema", &Options::schema,
-                "The columns. Parquet and ORC have their own, and text without it has the one column `content`.")
-      .optional("csv_use_header_line", &Options::header, "Whether the first line of csv names the columns.")
+                "The columns. Without it, those of csv and json are inferred, Parquet and ORC have their own, and text "
+                "has the one column `content`.")
+      .optional("csv_use_header_line", &Options::header,
+                "Whether a header names the columns of csv. If not given, a first line that names them all is one.")
       .optional("skip_header_row_number", &Options::skipped_lines, "Lines to skip at the top of each text or csv file.")
       .at_least(0)
       .optional("null_format", &Options::null_text, "The text that means null in text and csv, beside an empty field.")
+      .optional("decimal_separator", &Options::decimal_separator, R"(`"."` or `","`. It settles what `1,234` is.)")
+      .optional("date_format", &Options::date_format,
+                "A pattern such as `dd/MM/yyyy`, which settles what `03/04/2031` is. Forms with the year first are "
+                "always read.")
+      .optional("time_format", &Options::time_format, "The same for times.")
+      .optional("datetime_format", &Options::datetime_format, "The same for timestamps.")
+      .choice("archive_compress_codec", &Options::archive, {"none", "gz", "zstd", "zip", "tar", "tar_gz"},
+              "What each file is packed as. Text in gzip or zstd is also known without it.")
+      .choice("compress_codec", &Options::codec, {"none", "snappy", "gzip", "zstd", "lz4", "brotli", "zlib"},
+              "The same, as a sink names it.")
+      .refusing({"lzo"})
+      .optional("max_expansion", &Options::most_expansion,
+                "A packed file may unpack to 64 MiB and so many times its size.")
+      .at_least(1)
+      .optional("binary_chunk_size", &Options::chunk_bytes, "The bytes in each row of binary.")
+      .between(1, int64_t{64} << 20U)
+      .optional("binary_complete_file_mode", &Options::whole_files,
+                "Whether each binary file, of up to 1 GiB, is one row.")
       .optional("read_columns", &Options::columns, "The columns to keep, in this order.")
       .optional("parse_partition_from_path", &Options::path_columns,
                 "Whether each `key=value` directory gives a column.")
@@ -249,16 +346,7 @@ Declaration<SourceOptions> declare_source(std::string_view plugin, std::string_v
   declare_shared_options(declaration);
   for (const char* name : {"enable_file_split", "file_split_size"})
     declaration.ignored(name, "every file is decoded on all threads, and keeps its order");
-  for (const char* name : {"date_format", "time_format", "datetime_format"})
-    declaration.ignored(name, "every spelling that SeaTunnel knows is read");
-  for (const char* name : {"binary_chunk_size", "binary_complete_file_mode", "excel_engine"})
-    declaration.ignored(name, "it is for binary or excel");
-  declaration
-      .refused("compress_codec", "unpack the files first; the compression inside Parquet and ORC needs no option",
-               {"none"})
-      .refused("archive_compress_codec", "unpack the files first", {"none"})
-      .refused("tables_configs", "write one source for each table")
-      .inspected_by(describe_source_state);
+  declaration.ignored("excel_engine", "it is for excel or xml").inspected_by(describe_source_state);
   return declaration;
 }
 
@@ -272,6 +360,7 @@ Plugin local_file_source() {
                               "Reads a file, or all files below a directory. One large file is decoded on all threads.")
       .optional("follow", &file::SourceOptions::follows,
                 "Whether a STREAMING job keeps reading the files as logs, which grow and are rotated.")
+      .listing_tables()
       .example(
           "path = \"metrics.csv\"\nfile_format_type = csv\ncsv_use_header_line = true\nschema { fields { timestamp = "
           "timestamp, value = double } }")
@@ -285,6 +374,7 @@ Plugin s3_file_source() {
       file::declare_source("S3File", "Reads an object, or all objects below a prefix, as LocalFile reads files.");
   file::declare_s3_options(declaration);
   return declaration.refused("follow", "an object cannot grow; discovery_mode = continuous reads new ones", {"false"})
+      .listing_tables()
       .example(
           "path = \"s3://lake/metrics\"\nfs.s3a.endpoint = \"http://127.0.0.1:9000\"\nfile_format_type = json\nschema "
           "{ fields { value = double } }")

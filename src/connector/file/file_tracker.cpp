@@ -84,8 +84,8 @@ Status FileTracker::skip(Tracked& tracked) const {
 
 Result<bool> FileTracker::has_begun_again(const Tracked& tracked, const Listed& file) const {
   if (tracked.position.offset == 0) return false;
-  if (is_columnar(plan_.format) || file.size < tracked.position.offset)
-    return !is_columnar(plan_.format) || file.size != tracked.file.size;
+  if (tracked.position.is_sealed) return file.size != tracked.file.size;
+  if (file.size < tracked.position.offset) return true;
   ERNE_ASSIGN(const ByteSourcePtr bytes, plan_.store->open(file));
   if (!bytes) return false;
   return position_at(*bytes, tracked.position.offset).transform([&](Position there) {
@@ -97,7 +97,7 @@ Result<bool> FileTracker::has_begun_again(const Tracked& tracked, const Listed& 
 /// last.
 Result<std::optional<Position>> FileTracker::position_in_copy(const Tracked& original, const Listed& file) const {
   const Position& position = original.position;
-  if (position.offset == 0 || file.path == original.file.path) return std::nullopt;
+  if (position.offset == 0 || position.is_sealed || file.path == original.file.path) return std::nullopt;
   ERNE_ASSIGN(const ByteSourcePtr bytes, plan_.store->open(file));
   if (!bytes) return std::nullopt;
   ERNE_ASSIGN(const Position there, position_at(*bytes, std::min(position.offset, file.size)));
@@ -228,7 +228,7 @@ void FileTracker::forget_missing() {
 }
 
 void FileTracker::warn_of_unread(const Tracked& tracked, std::string_view fate, bool may_have_grown) const {
-  const bool counts_bytes = !is_columnar(plan_.format) && !plan_.store->is_remote();
+  const bool counts_bytes = !is_columnar(plan_.format) && !tracked.position.is_sealed && !plan_.store->is_remote();
   const uint64_t bytes = tracked.file.size - std::min(tracked.file.size, tracked.position.offset);
   const bool was_read = counts_bytes ? bytes == 0 : tracked.is_drained;
   if (was_read && !may_have_grown) return;

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include "base/charset.h"
 #include "base/crash_point.h"
+#include "base/text.h"
+#include "base/unicode.h"
 #include "connector/file/part_file.h"
 #include "connector/file/partitioner.h"
 
@@ -17,6 +20,7 @@ struct Bucket {
   /// Rows gather here first, because an encoder is costly to hold and to call.
   std::vector<ColumnBuilder> waiting;
   std::vector<int64_t> waiting_times;
+  std::vector<RowKind> waiting_kinds;
   size_t waiting_bytes = 0;
   /// By the wall clock.
   int64_t waiting_since = 0;
@@ -67,11 +71,30 @@ class FileWriter final : public Writer {
     return {};
   }
 
+  std::vector<RowFault> screen(const Batch& batch) override {
+    std::vector<RowFault> faults = partitioner_.screen(batch);
+    if (plan_.charset.empty()) return faults;
+    Result<Transcoder> transcoder = Transcoder::to(plan_.charset);
+    const Batch kept = transcoder ? columns_in_files(batch) : Batch();
+    std::string text;
+    std::string converted;
+    for (uint32_t row = 0; row < kept.rows; ++row, text.clear(), converted.clear()) {
+      Tally unused;
+      plan_.row_encoder->encode(kept, row, text, unused);
+      if (std::string_view rest = text; !is_ascii(text) && (!transcoder->convert(rest, converted) || !rest.empty()))
+        faults.push_back(
+            {row, error("bad-row", "{} lacks the character {}", plan_.charset, quote(first_character(rest)))
+                      .with_help("choose another `encoding`")});
+    }
+    keep_first_of_each_row(faults);
+    return faults;
+  }
+
   Status write(const Batch& batch, Tally& tally) override {
-    tally.add("were updates or deletes, and were written as plain rows",
-              batch.kinds.size() - std::ranges::count(batch.kinds, RowKind::Insert));
-    Batch kept{.table = plan_.table, .rows = batch.rows};
-    for (const size_t column : plan_.columns) kept.columns.push_back(batch.columns[column]);
+    if (!writes_kinds())
+      tally.add("were updates or deletes, and were written as plain rows",
+                batch.kinds.size() - std::ranges::count(batch.kinds, RowKind::Insert));
+    const Batch kept = columns_in_files(batch);
     const int64_t now = epoch_milliseconds(host_.now());
     const std::vector<int64_t> times = times_of(batch);
     const size_t row_bytes = kept.bytes() / batch.rows + 1 + (times.empty() ? 0 : sizeof times[0]);
@@ -135,6 +158,14 @@ class FileWriter final : public Writer {
  private:
   static constexpr size_t kGatheredBytes = size_t{256} << 10U;
 
+  [[nodiscard]] bool writes_kinds() const { return plan_.format >= Format::CanalJson; }
+
+  [[nodiscard]] Batch columns_in_files(const Batch& batch) const {
+    Batch kept{.table = plan_.table, .rows = batch.rows, .kinds = batch.kinds};
+    for (const size_t column : plan_.columns) kept.columns.push_back(batch.columns[column]);
+    return kept;
+  }
+
   [[nodiscard]] std::vector<int64_t> times_of(const Batch& batch) const {
     if (!plan_.time_column) return {};
     const Column& column = batch.columns[*plan_.time_column];
@@ -162,6 +193,7 @@ class FileWriter final : public Writer {
     for (size_t column = 0; column < batch.columns.size(); ++column)
       bucket.waiting[column].append_rows(batch.columns[column], rows);
     for (const uint32_t row : times.empty() ? Rows() : rows) bucket.waiting_times.push_back(times[row]);
+    for (const uint32_t row : writes_kinds() ? rows : Rows()) bucket.waiting_kinds.push_back(batch.kind(row));
   }
 
   void count_held_bytes() {
@@ -196,8 +228,9 @@ class FileWriter final : public Writer {
 
   Status encode_waiting(const std::string& directory, Bucket& bucket, Tally& tally) {
     if (std::exchange(bucket.waiting_bytes, 0) == 0) return {};
-    return encode(directory, bucket, finish_batch(plan_.table, bucket.waiting), std::exchange(bucket.waiting_times, {}),
-                  tally);
+    Batch batch = finish_batch(plan_.table, bucket.waiting);
+    batch.kinds = std::exchange(bucket.waiting_kinds, {});
+    return encode(directory, bucket, batch, std::exchange(bucket.waiting_times, {}), tally);
   }
 
   Status encode(const std::string& directory, Bucket& bucket, const Batch& batch, std::span<const int64_t> times,

@@ -7,4 +7,6 @@ namespace erne::file {
 
 Result<std::unique_ptr<Writer>> open_file_writer(const WritePlan& plan, const SinkContext& context, size_t index);
 
+Result<std::unique_ptr<Writer>> open_binary_writer(const WritePlan& plan, const SinkContext& context);
+
 }  // namespace erne::file

@@ -54,6 +54,30 @@ Result<std::span<const Partitioner::Share>> Partitioner::divide(const Batch& bat
   return shares_;
 }
 
+std::vector<RowFault> Partitioner::screen(const Batch& batch) const {
+  // Escaping makes a byte three, and Base64 a third more.
+  constexpr size_t kMostGrowth = 4;
+  std::vector<RowFault> faults;
+  std::vector<const Column*> texts;
+  for (const size_t column : plan_.partition_columns) {
+    if (batch.columns[column].type.layout() == Layout::Binary) texts.push_back(&batch.columns[column]);
+  }
+  std::vector<std::string_view> fitting;
+  for (uint32_t row = 0; row < batch.rows && !texts.empty(); ++row) {
+    size_t size = 0;
+    for (const Column* text : texts) size += text->text(row).size();
+    if (size * kMostGrowth <= NAME_MAX / 2) continue;
+    if (std::ranges::equal(texts, fitting, {}, [row](const Column* text) { return text->text(row); })) continue;
+    if (Result<Share> share = share_for(batch, row, {}); !share) {
+      faults.push_back({row, std::move(share.error())});
+      continue;
+    }
+    fitting.clear();
+    for (const Column* text : texts) fitting.push_back(text->text(row));
+  }
+  return faults;
+}
+
 Result<Partitioner::Share> Partitioner::share_for(const Batch& batch, size_t row, Value time_bucket) const {
   const std::vector<size_t>& columns = plan_.partition_columns;
   std::string directory = plan_.partition_expression;

@@ -29,6 +29,9 @@ class Partitioner {
   /// the next call. Shares may be empty.
   Result<std::span<const Share>> divide(const Batch& batch, std::span<const int64_t> times, int64_t now);
 
+  /// The rows whose values can name no directory.
+  [[nodiscard]] std::vector<RowFault> screen(const Batch& batch) const;
+
  private:
   [[nodiscard]] Result<Share> share_for(const Batch& batch, size_t row, Value time_bucket) const;
 

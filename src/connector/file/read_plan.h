@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "connector/file/file_format.h"
+#include "format/byte_stream.h"
 
 namespace erne::file {
 
@@ -40,6 +41,14 @@ struct ReadPlan {
   /// Its table holds the columns that files may store.
   DecodeOptions decoding;
   TablePtr table;
+  /// Zip or Tar, and Gzip or Zstd, if the job says so.
+  Packing packing = Packing::None;
+  Packing compression = Packing::None;
+  uint64_t most_expansion = 0;
+  /// Empty for UTF-8.
+  std::string charset;
+  /// Nothing makes each binary file one row.
+  std::optional<size_t> binary_chunk_bytes;
 
   [[nodiscard]] Result<std::vector<storage::Listed>> list() const;
 };

@@ -43,6 +43,7 @@ struct SinkOptions : FormatOptions {
   ByteCount memory_budget{uint64_t{256} << 20U};
   std::optional<std::string> committed_output;
   std::optional<bool> local_copy;
+  bool escapes_formulas = false;
 };
 
 /// A default format keeps a fraction of a second that it has no place for. One that the user chose is obeyed.
@@ -117,7 +118,7 @@ void plan_time(const SinkOptions& options, const Setup& setup, WritePlan& plan) 
   }
   const bool is_date = plan.time_column && fields[*plan.time_column].type.kind() == Kind::Date;
   if (is_date) setup.note_unused("time_zone", "a date is the same in every zone");
-  const Result<absl::TimeZone> zone = TimeBuckets::parse_zone(is_date ? "UTC" : options.time_zone);
+  const Result<absl::TimeZone> zone = parse_zone(is_date ? "UTC" : options.time_zone);
   if (!zone) setup.fail("time_zone", zone.error());
   Result<TimeBuckets> buckets = TimeBuckets::make(*options.time_bucket, zone.value_or(absl::UTCTimeZone()));
   if (!buckets) {
@@ -169,7 +170,7 @@ void plan_rolling(const SinkOptions& options, const Setup& setup, WritePlan& pla
 
 void plan_columns(const SinkOptions& options, const Setup& setup, WritePlan& plan) {
   const std::vector<Field>& fields = setup.inputs[0].table->fields;
-  Table table;
+  Table table{setup.inputs[0].table->path};
   for (const size_t column : columns_in_any_case(
            "sink_columns", options.columns.empty() ? field_names(fields) : options.columns, fields, setup)) {
     if (!options.partitions_in_file && std::ranges::contains(plan.partition_columns, column)) continue;
@@ -185,9 +186,8 @@ void plan_columns(const SinkOptions& options, const Setup& setup, WritePlan& pla
 }
 
 void plan_names(const SinkOptions& options, const Setup& setup, WritePlan& plan) {
-  constexpr std::array<std::string_view, 5> kSuffixes{".txt", ".csv", ".json", ".parquet", ".orc"};
   constexpr std::array<std::string_view, 7> kCodecSuffixes{"", ".snappy", ".gz", ".zstd", ".lz4", ".br", ".zlib"};
-  const std::string_view format = kSuffixes[static_cast<size_t>(options.format)];
+  const std::string_view format = suffix_of(options.format);
   const std::string_view codec = kCodecSuffixes[static_cast<size_t>(options.codec)];
   plan.suffix = is_columnar(options.format)
                     ? fmt::format("{}{}", codec, format)
@@ -221,7 +221,10 @@ void plan_names(const SinkOptions& options, const Setup& setup, WritePlan& plan)
 
 void plan_encoder(const SinkOptions& options, const Setup& setup, WritePlan& plan) {
   check_delimiters(options, plan.table->fields, setup);
+  plan.charset = charset_for(options, setup);
   if (options.format != Format::Csv) setup.note_unused("csv_string_quote_mode", "it is for csv");
+  if (options.escapes_formulas && (options.format != Format::Csv || options.quotes == QuoteMode::None))
+    setup.fail("csv_escape_formulas", error("bad-value", "only csv with quotes can be made safe for a spreadsheet"));
   if (!options.is_delimited()) {
     for (const char* name : {"enable_header_write", "date_format", "time_format", "datetime_format"})
       setup.note_unused(name, "it is for text and csv");
@@ -257,14 +260,46 @@ void plan_encoder(const SinkOptions& options, const Setup& setup, WritePlan& pla
       options.format == Format::Csv ? options.quotes : QuoteMode::None,
       options.header,
       {time_format("date_format", options.date_format, setup), time_format("time_format", options.time_format, setup),
-       time_format("datetime_format", options.datetime_format, setup)}};
-  const std::shared_ptr<const RowEncoder> rows = options.is_delimited()
-                                                     ? make_delimited_encoder(plan.table->fields, plan.style)
-                                                     : make_json_encoder(plan.table->fields, options.row_delimiter);
-  plan.make_encoder = [rows, codec = options.codec](bool continues,
-                                                    ByteSink sink) -> Result<std::unique_ptr<FileEncoder>> {
-    return make_row_file_encoder(rows, codec, continues, std::move(sink));
+       time_format("datetime_format", options.datetime_format, setup)},
+      options.escapes_formulas};
+  const auto change_format =
+      static_cast<ChangeFormat>(std::to_underlying(options.format) - std::to_underlying(Format::CanalJson));
+  plan.row_encoder = options.is_delimited() ? make_delimited_encoder(plan.table->fields, plan.style)
+                     : options.format == Format::Json
+                         ? make_json_encoder(plan.table->fields, options.row_delimiter)
+                         : make_change_encoder(*plan.table, change_format, options.row_delimiter);
+  plan.make_encoder = [rows = plan.row_encoder, codec = options.codec, charset = plan.charset](bool continues,
+                                                                                               ByteSink sink) {
+    return make_row_file_encoder(rows, codec, continues, charset, std::move(sink));
   };
+  const Status trial =
+      plan.make_encoder(false, [](std::string_view) { return Status(); }).and_then(&FileEncoder::finish);
+  if (!trial) setup.fail("encoding", trial.error());
+}
+
+/// Each file keeps its name and its bytes, so most options have nothing to act on.
+void plan_binary(const Setup& setup, WritePlan& plan) {
+  const std::vector<Field>& fields = setup.inputs[0].table->fields;
+  for (const Field& wanted : binary_fields()) {
+    const auto found = std::ranges::find(fields, wanted);
+    if (found != fields.end()) plan.columns.push_back(found - fields.begin());
+  }
+  if (plan.columns.size() < binary_fields().size() || fields.size() > plan.columns.size())
+    setup.fail("file_format_type",
+               error("type-mismatch", "binary takes just the columns ({})", describe_fields(binary_fields()))
+                   .with_help("a source of that format gives them"));
+  plan.table = std::make_shared<const Table>("", binary_fields());
+  for (const char* name :
+       {"partition_by", "time_bucket", "success_file", "sink_columns", "file_name_expression", "filename_extension"}) {
+    if (setup.has(name))
+      setup.fail(name, error("unsupported", "binary files keep their own names and bytes, so `{}` cannot apply", name));
+  }
+  if (plan.codec != Codec::None)
+    setup.fail("compress_codec", error("unsupported", "binary files keep their own bytes"));
+  for (const char* name :
+       {"batch_size", "roll_size", "roll_age", "roll_idle", "single_file_mode", "create_empty_file_when_no_data",
+        "encoding", "event_time", "enable_header_write", "field_delimiter", "row_delimiter"})
+    setup.note_unused(name, "binary files are written as they come");
 }
 
 std::string layout_of(const SinkOptions& options, const Setup& setup, const WritePlan& plan) {
@@ -274,7 +309,7 @@ std::string layout_of(const SinkOptions& options, const Setup& setup, const Writ
   layout += fmt::format("*{} ({})", plan.suffix, describe_fields(plan.table->fields));
   for (const char* name :
        {"field_delimiter", "delimiter", "row_delimiter", "enable_header_write", "csv_string_quote_mode", "date_format",
-        "time_format", "datetime_format", "time_zone", "partition_by"}) {
+        "time_format", "datetime_format", "time_zone", "partition_by", "encoding", "csv_escape_formulas"}) {
     if (const config::Member* given = find_option(setup.block, name))
       layout += fmt::format(", {} = {}", name, given->value.to_json());
   }
@@ -292,12 +327,12 @@ std::unique_ptr<Sink> create_sink(const SinkOptions& options, const Setup& setup
   plan.store =
       in_s3 ? s3_store_for(options, setup, plan.s3.emplace(storage::S3Settings{.local_copy = options.local_copy}))
             : local_store_for(options, setup);
-  plan_partitions(options, setup, plan);
-  plan_time(options, setup, plan);
-  plan_columns(options, setup, plan);
-  plan_names(options, setup, plan);
-  plan_rolling(options, setup, plan);
-  plan_encoder(options, setup, plan);
+  if (options.format == Format::Binary) {
+    plan_binary(setup, plan);
+  } else {
+    for (const auto step : {plan_partitions, plan_time, plan_columns, plan_names, plan_rolling, plan_encoder})
+      step(options, setup, plan);
+  }
   plan.layout = layout_of(options, setup, plan);
   return std::make_unique<FileSink>(std::move(plan), options.directory_mode, options.data_mode);
 }
@@ -306,9 +341,10 @@ Declaration<SinkOptions> declare_sink(std::string_view plugin, std::string_view 
   using Options = SinkOptions;
   Declaration<Options> declaration(Role::Sink, plugin, summary);
   declaration.required("path", &Options::path, "The directory.")
-      .choice("file_format_type", &Options::format, {"text", "csv", "json", "parquet", "orc"},
+      .choice("file_format_type", &Options::format,
+              {"text", "csv", "json", "parquet", "orc", "binary", "canal_json", "debezium_json", "maxwell_json"},
               "The format. json is one object on each line.")
-      .refusing({"binary", "excel", "xml", "canal_json", "debezium_json", "maxwell_json"})
+      .refusing({"excel", "xml"})
       .optional("sink_columns", &Options::columns, "The columns to write, in this order; all if not given.")
       .optional("partition_by", &Options::partition_by, "Columns whose values name the directories below `path`.")
       .optional("partition_dir_expression", &Options::partition_expression,
@@ -352,6 +388,8 @@ Declaration<SinkOptions> declare_sink(std::string_view plugin, std::string_view 
       .optional("enable_header_write", &Options::header, "Whether text and csv start with the names of the columns.")
       .choice("csv_string_quote_mode", &Options::quotes, {"ALL", "MINIMAL", "NONE"},
               "Which strings csv puts in quotes.")
+      .optional("csv_escape_formulas", &Options::escapes_formulas,
+                "Whether text that a spreadsheet would run as a formula gets an apostrophe before it.")
       .optional("date_format", &Options::date_format, "How text and csv write a date.")
       .optional("time_format", &Options::time_format,
                 "How they write a time. The default adds a fraction of a second where there is one.")
@@ -372,7 +410,7 @@ Declaration<SinkOptions> declare_sink(std::string_view plugin, std::string_view 
   for (const char* name : {"max_rows_in_memory", "sheet_max_rows", "xml_root_tag"})
     declaration.ignored(name, "it is for excel or xml");
   declaration.ignored("tmp_path", "files are staged at `path`, so that a commit copies nothing")
-      .ignored("merge_update_event", "it is for the change formats")
+      .refused("merge_update_event", "an update is written as a delete and an insert", {"false"})
       .ignored("multi_table_sink_replica", "writers follow `parallelism`")
       .refused("parquet_avro_write_fixed_as_int96", "bytes are written as bytes", {"[]"})
       .inspected_by(describe_sink_state);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "connector/file/file_contents.h"
 #include "connector/file/file_cursor.h"
 #include "connector/file/partition_path.h"
 #include "data/scalar_text.h"
@@ -23,7 +24,8 @@ struct Shape {
 
   [[nodiscard]] Decoded apply(Decoded decoded) const {
     for (const std::string& fate : lost_columns) decoded.tally.add(fate, decoded.batch.rows);
-    const Batch stored = std::exchange(decoded.batch, {.table = table, .rows = decoded.batch.rows});
+    const Batch stored =
+        std::exchange(decoded.batch, {.table = table, .rows = decoded.batch.rows, .places = decoded.batch.places});
     for (size_t index = 0; index < origins.size(); ++index) {
       const auto& [place, in_path] = origins[index];
       Column& column = decoded.batch.columns.emplace_back(place ? stored.columns[*place] : Column::absent(stored.rows));
@@ -91,7 +93,8 @@ Result<std::unique_ptr<Cursor>> open_cursor(const CursorSetup& setup) {
           part.key));
   }
   if (!is_columnar(plan.format)) {
-    ERNE_ASSIGN(std::unique_ptr<Cursor> rows, open_row_cursor(setup, decoding));
+    ERNE_ASSIGN(const bool is_plain, Contents::are_plain(plan, *setup.file));
+    ERNE_ASSIGN(std::unique_ptr<Cursor> rows, (is_plain ? open_row_cursor : open_unpacking_cursor)(setup, decoding));
     return std::make_unique<TableCursor>(std::move(rows), std::move(shape));
   }
   ERNE_ASSIGN(std::unique_ptr<ColumnarFile> file, open_columnar(plan.format, setup.file));

@@ -1,7 +1,5 @@
 #include "connector/file/time_buckets.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <array>
 
@@ -25,25 +23,13 @@ absl::CivilSecond bucket_start(absl::CivilSecond time, size_t units, int ahead) 
 
 }  // namespace
 
-Result<absl::TimeZone> TimeBuckets::parse_zone(const std::string& name) {
-  std::string sign;
-  int hours = 0;
-  int minutes = 0;
-  if (RE2::FullMatch(name, R"((?:UTC|GMT)?([+-])([01]\d):?([0-5]\d))", &sign, &hours, &minutes))
-    return absl::FixedTimeZone((sign == "-" ? -60 : 60) * (hours * 60 + minutes));
-  absl::TimeZone zone;
-  if (RE2::FullMatch(name, R"([A-Z][\w+-]*(/[A-Z][\w+-]*)*)") && absl::LoadTimeZone(name, &zone)) return zone;
-  return error("bad-value", "there is no time zone {}", quote(name))
-      .with_help("write a name such as Europe/Berlin, which needs this machine's tzdata, or an offset such as +08:00");
-}
-
 Result<TimeBuckets> TimeBuckets::make(std::string_view pattern, absl::TimeZone zone) {
   ERNE_ASSIGN(TimeFormat format, TimeFormat::parse(pattern));
   TimeBuckets buckets(std::move(format), zone);
   for (size_t unit = 0; unit < kUnitLetters.size(); ++unit) {
-    if (buckets.format_.shows(kUnitLetters[unit])) buckets.units_ = unit + 1;
+    if (buckets.format_.width_of(kUnitLetters[unit]) > 0) buckets.units_ = unit + 1;
   }
-  if (buckets.units_ == 0 || buckets.format_.shows('S'))
+  if (buckets.units_ == 0 || !buckets.format_.shows_only(kUnitLetters))
     return error("bad-value", "expected a time format with units from years to seconds")
         .with_help("such as yyyy-MM-dd--HH");
   const std::string example = buckets.directory(0);
@@ -70,7 +56,7 @@ std::string TimeBuckets::directory(std::optional<int64_t> bucket) const {
 }
 
 bool TimeBuckets::has_ends() const {
-  return std::ranges::all_of(kUnitLetters.substr(0, units_), [&](char letter) { return format_.shows(letter); });
+  return std::ranges::all_of(kUnitLetters.substr(0, units_), [&](char letter) { return format_.width_of(letter) > 0; });
 }
 
 int64_t TimeBuckets::end_of(int64_t bucket) const {

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/time/time.h>
-
 #include <optional>
 #include <string>
 
-#include "data/time_text.h"
+#include "data/time_format.h"
+#include "data/time_zone.h"
 
 namespace erne::file {
 
@@ -13,8 +12,6 @@ namespace erne::file {
 /// start.
 class TimeBuckets {
  public:
-  /// A name such as `Asia/Tokyo`, or an offset such as `+08:00`.
-  static Result<absl::TimeZone> parse_zone(const std::string& name);
   static Result<TimeBuckets> make(std::string_view pattern, absl::TimeZone zone);
 
   [[nodiscard]] int64_t bucket_of(int64_t milliseconds) const;

@@ -19,6 +19,7 @@ class WatchingReader final : public Reader {
         watching_(watching),
         host_(context.host),
         wanted_(context.wanted),
+        care_(context.care),
         tracker_(plan, watching, context.host) {}
 
   Status open(const std::optional<std::string>& state) {
@@ -87,8 +88,8 @@ class WatchingReader final : public Reader {
       may_grow_ = watching_.follows && !has_ended;
       ERNE_TRY(warn_of_cut_row(tracked, *bytes));
       Result<std::unique_ptr<Cursor>> opened =
-          open_cursor({plan_, wanted_, std::move(bytes), tracked.position, may_grow_});
-      if (!opened && is_columnar(plan_.format) && !plan_.store->is_remote()) {
+          open_cursor({plan_, wanted_, care_, host_, std::move(bytes), tracked.position, may_grow_});
+      if (!opened && (is_columnar(plan_.format) || tracked.position.is_sealed) && !plan_.store->is_remote()) {
         if (opened.error().code == "input-changed") tracked.position = {};
         // Such a file cannot be opened until its writer has ended it.
         if (opened.error().code == "io" && stillness(tracked) < std::chrono::minutes(1)) return std::nullopt;
@@ -109,7 +110,7 @@ class WatchingReader final : public Reader {
       host_.warn(error("row-cut", "{} begins with null bytes, which become part of its first row", tracked.file.path)
                      .with_help("it was truncated under a writer that does not append; rotate it by renaming"));
     }
-    if (is_columnar(plan_.format) || !plan_.decoding.row_delimiter.empty() || offset <= kByteOrderMark.size() ||
+    if (tracked.position.is_sealed || !plan_.decoding.row_delimiter.empty() || offset <= kByteOrderMark.size() ||
         offset >= bytes.size())
       return {};
     std::string around(2, '\0');
@@ -127,6 +128,7 @@ class WatchingReader final : public Reader {
   const Watching& watching_;
   Host& host_;
   std::vector<bool> wanted_;
+  RowCare care_;
   FileTracker tracker_;
   Instant next_scan_;
   std::deque<Tracked*> queue_;

@@ -30,6 +30,10 @@ struct WritePlan {
   Codec codec = Codec::None;
   DelimitedStyle style;
   bool has_own_time_formats = false;
+  /// Empty for UTF-8.
+  std::string charset;
+  /// Of a format that has lines.
+  std::shared_ptr<const RowEncoder> row_encoder;
   std::function<Result<std::unique_ptr<FileEncoder>>(bool continues, ByteSink)> make_encoder;
   /// All that the bytes and the place of a file depend on.
   std::string layout;

@@ -33,6 +33,8 @@ std::string sql_table(std::string_view option, std::string_view text, const Setu
 
 Result<std::string> format_clause(const file::WritePlan& files) {
   if (is_columnar(files.format)) return files.format == Format::Orc ? "FORMAT AS ORC" : "FORMAT AS PARQUET";
+  if (files.format >= Format::Binary || !files.charset.empty())
+    return error("unsupported", "Redshift reads only plain rows in UTF-8");
   const std::string& delimiter = files.style.field_delimiter;
   const bool has_lines =
       files.style.row_ending == "\n" || (files.format == Format::Csv && files.style.row_ending == "\r\n");

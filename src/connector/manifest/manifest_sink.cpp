@@ -182,7 +182,7 @@ Plugin manifest_sink() {
                 "The table that has a row for each load. It is made if it is missing.");
   file::declare_s3_options(declaration);
   return declaration.inspected_by(manifest::describe_manifest_state)
-      .example("path = \"out/manifests\"\ninterval = 1m")
+      .example("plugin_input = files\npath = \"out/manifests\"\ninterval = 1m")
       .made_by(manifest::create);
 }
 

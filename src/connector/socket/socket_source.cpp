@@ -22,13 +22,13 @@ struct SocketSourceOptions {
 
 class SocketReader final : public Reader {
  public:
-  SocketReader(const Endpoint& endpoint, DecodeOptions decoding, Descriptor socket)
-      : endpoint_(endpoint), stream_(std::move(decoding), endpoint.name()), socket_(std::move(socket)) {}
+  SocketReader(const Endpoint& endpoint, DecodeOptions decoding, RowCare care, Descriptor socket)
+      : endpoint_(endpoint), stream_(std::move(decoding), endpoint.name(), care), socket_(std::move(socket)) {}
 
   Result<Poll> poll(size_t /*split*/, size_t most_rows) override {
     constexpr size_t kReadBytes = size_t{64} << 10U;
     while (true) {
-      ERNE_ASSIGN(std::optional<StreamRows> rows, stream_.cut(most_rows, ended_));
+      ERNE_ASSIGN(std::optional<RawRows> rows, stream_.cut(most_rows, ended_));
       if (rows) return Fetch{std::move(*rows)};
       if (ended_) return Exhausted{};
       // Reading as much again as is held keeps the work on one very long row from growing with its square.
@@ -79,7 +79,7 @@ class SocketSource final : public Source {
     ERNE_ASSIGN(Descriptor socket, endpoint_.connect(context.host));
     DecodeOptions decoding = decoding_;
     decoding.wanted = context.wanted;
-    return std::make_unique<SocketReader>(endpoint_, std::move(decoding), std::move(socket));
+    return std::make_unique<SocketReader>(endpoint_, std::move(decoding), context.care, std::move(socket));
   }
 
  private:
@@ -95,13 +95,13 @@ std::unique_ptr<Source> create(const SocketSourceOptions& options, const Setup& 
           error("missing-option", "this format needs a `schema`").with_help("add schema { fields { name = string } }"));
     }
     setup.note_unused("field_delimiter", "without a `schema`, each line is one value");
-    const TablePtr lines = name_table({.fields = {{"value", Kind::String}}}, setup.output_labels);
+    const TablePtr lines = name_table({.fields = {{"value", Kind::String}}}, setup.output_labels, "Socket");
     return std::make_unique<SocketSource>(
         options.endpoint,
         DecodeOptions{.syntax = RowSyntax::Text, .table = lines, .row_delimiter = "\n", .keeps_blank_lines = true});
   }
   const DecodeOptions decoding{.syntax = setup.has("format") ? options.format : RowSyntax::Json,
-                               .table = name_table(options.schema->table, setup.output_labels),
+                               .table = name_table(options.schema->table, setup.output_labels, "Socket"),
                                .field_delimiter = options.field_delimiter};
   if (decoding.table->fields.empty()) setup.fail("schema", error("bad-value", "the schema has no columns"));
   if (decoding.syntax == RowSyntax::Json) {
@@ -122,6 +122,7 @@ Plugin socket_source() {
       .choice("format", &SocketSourceOptions::format, {"text", "csv", "json"},
               "How a line holds its columns. With a `schema`, the default is json.")
       .optional("field_delimiter", &SocketSourceOptions::field_delimiter, "What separates the fields of text and csv.")
+      .rejecting_rows()
       .example("host = \"localhost\"\nport = 9999\nformat = json\nschema { fields { host = string, value = double } }")
       .made_by(create);
 }

@@ -31,7 +31,7 @@ Attempt::~Attempt() {
   });
   for (auto& [stage, step, task] : opened_) {
     step.closes = true;
-    if (task != nullptr) step.records = step.part == Part::Reader ? task->counts().rows_out : task->counts().rows_in;
+    if (task != nullptr) step.records = step.part == Part::Reader ? task->counts().rows_read() : task->counts().rows_in;
   }
   tasks_.clear();
   for (const auto& [stage, step, task] : opened_) board_.host.listener(job_.stages[stage].id).report(step);
@@ -64,7 +64,8 @@ Status Attempt::open_stage(size_t index) {
         subtask,
         states.empty() || stage.sink() != nullptr ? std::nullopt : std::optional(std::move(states[subtask])),
         inputs[subtask]};
-    Result<std::unique_ptr<Task>> task = stage.source() != nullptr ? open_source_task(setup)
+    Result<std::unique_ptr<Task>> task = stage.source() != nullptr          ? open_source_task(setup)
+                                         : stage.row_transform() != nullptr ? open_map_task(setup)
                                          : stage.transform() != nullptr
                                              ? open_transform_task(setup)
                                              : open_sink_task(setup, sink_context(board_.host, job_, from_, index));
@@ -74,7 +75,7 @@ Status Attempt::open_stage(size_t index) {
       report_open(stage.source() != nullptr ? Part::Reader : Part::Writer, subtask, tasks_.back().get());
   }
   notice_depth_ = std::max(notice_depth_, stage.notice_depth);
-  if (stage.sink() != nullptr && !stage.tables.empty()) {
+  if (stage.has_notices()) {
     auto announcer = std::make_unique<NoticeTask>(board_, stage, index, 0);
     announcers_.push_back(announcer.get());
     tasks_.push_back(std::move(announcer));
@@ -85,26 +86,29 @@ Status Attempt::open_stage(size_t index) {
 /// Every producer has a queue to every consumer that it may feed, and each consumer has at least one, for the barriers.
 void Attempt::connect(size_t stage, std::span<std::vector<Queue*>> inputs) {
   const Sink* sink = job_.stages[stage].sink();
+  // Such a stage has a task for each producer.
+  const bool is_paired = job_.stages[stage].row_transform() != nullptr;
+  size_t pairs = 0;
   for (size_t input = 0; input < job_.stages[stage].inputs.size(); ++input) {
     const Stage::Edge edge = job_.stages[stage].inputs[input];
     const Stage& from = job_.stages[edge.stage];
-    const bool spreads =
-        from.source() != nullptr && sink != nullptr && sink->takes_any_order() && from.subtasks < inputs.size();
+    const bool spreads = from.is_spread && sink != nullptr && sink->takes_any_order() && from.subtasks < inputs.size();
     const std::optional<size_t> time_column = sink != nullptr ? sink->event_time() : std::nullopt;
     size_t producer = 0;
     for (const std::unique_ptr<Task>& task : tasks_) {
-      if (task->stage_index() != edge.stage || !task->produces()) continue;
+      if (task->stage_index() != edge.stage || !task->produces(edge.output)) continue;
       Task::Route route{edge.output};
-      if (time_column)
-        route.clock.emplace(*time_column, task->splits(), from.source() != nullptr && from.source()->watches());
+      if (time_column) route.clock.emplace(*time_column, task->splits(), from.watches);
       for (size_t consumer = 0; consumer < inputs.size(); ++consumer) {
-        const bool gets_rows = spreads || consumer == producer % inputs.size();
-        if (!gets_rows && !time_column && (producer > 0 || consumer < from.subtasks)) continue;
+        const bool gets_rows = spreads || consumer == (is_paired ? pairs : producer % inputs.size());
+        if (!gets_rows && (is_paired || (!time_column && (producer > 0 || consumer < from.subtasks)))) continue;
         (gets_rows ? route.queues : route.bystanders)
-            .push_back(inputs[consumer].emplace_back(&queues_.emplace_back(Channel{input, task->splits()})));
+            .push_back(
+                inputs[consumer].emplace_back(&queues_.emplace_back(Channel{input, task->splits()}, task.get())));
       }
       task->feed(std::move(route));
       ++producer;
+      ++pairs;
     }
   }
 }
@@ -172,7 +176,7 @@ void Attempt::report_checkpoint(const Checkpoint& committed, Instant started) co
   for (size_t stage = 0; stage < job_.stages.size(); ++stage) {
     const Checkpoint::Part& part = committed.parts[stage];
     for (const std::string& state : part.states) facts.state_bytes += state.size();
-    if (job_.stages[stage].source() != nullptr) facts.rows_read += part.counts.rows_out;
+    if (job_.stages[stage].source() != nullptr) facts.rows_read += part.counts.rows_read();
     if (job_.stages[stage].sink() != nullptr) facts.rows_written += part.counts.rows_in;
   }
   board_.host.listener().report(facts);
@@ -227,7 +231,7 @@ Progress Attempt::progress() const {
   for (size_t stage = 0; stage < job_.stages.size(); ++stage) {
     Counts total = from_.parts[stage].counts;
     total.add(counts(stage));
-    if (job_.stages[stage].source() != nullptr) progress.rows_read += total.rows_out;
+    if (job_.stages[stage].source() != nullptr) progress.rows_read += total.rows_read();
     if (job_.stages[stage].sink() != nullptr) progress.rows_written += total.rows_in;
   }
   for (const std::unique_ptr<Task>& task : tasks_) {

@@ -9,7 +9,8 @@ namespace erne {
 namespace {
 
 constexpr std::string_view kMagic = "ERNECKPT";
-constexpr uint64_t kVersion = 1;
+/// Version 1 has no counts of filtered and rejected rows.
+constexpr uint64_t kVersion = 2;
 constexpr std::string_view kName = "the checkpoint";
 
 void write_texts(Serializer& out, std::span<const std::string> texts) {
@@ -29,14 +30,15 @@ std::string seal(std::string_view body) {
 }
 
 /// Checks the checksum, and reads the version that the body begins with.
-Result<Deserializer> unseal(std::string_view bytes) {
+Result<Deserializer> unseal(std::string_view bytes, uint64_t* version = nullptr) {
   constexpr size_t kHeadSize = kMagic.size() + sizeof(uint64_t);
   if (bytes.size() < kHeadSize || !bytes.starts_with(kMagic) ||
       load_unaligned<uint64_t>(bytes.substr(kMagic.size()).data()) != stable_hash(bytes.substr(kHeadSize))) {
     return error("damaged-state", "its checksum does not match");
   }
   Deserializer in(bytes.substr(kHeadSize));
-  ERNE_TRY(in.expect_version(kVersion, kName));
+  ERNE_ASSIGN(const uint64_t found, in.version_up_to(kVersion, kName));
+  if (version != nullptr) *version = found;
   return in;
 }
 
@@ -69,7 +71,11 @@ std::string Checkpoint::encode() const {
   for (const Part& part : parts) {
     write_texts(out.text(part.identity).text(part.layout), part.states);
     write_texts(out, part.committables);
-    out.count(part.counts.rows_in).count(part.counts.rows_out).count(part.counts.tally.counts().size());
+    out.count(part.counts.rows_in)
+        .count(part.counts.rows_out)
+        .count(part.counts.filtered)
+        .count(part.counts.rejected)
+        .count(part.counts.tally.counts().size());
     for (const auto& [fate, rows] : part.counts.tally.counts()) out.text(fate).count(rows);
     out.count(part.columns.size());
     for (const auto& [name, type] : part.columns) out.text(name).text(type);
@@ -92,12 +98,18 @@ Status Checkpoint::decode_notices(std::string_view bytes) {
 }
 
 Result<Checkpoint> Checkpoint::decode(std::string_view bytes) {
-  ERNE_ASSIGN(Deserializer in, unseal(bytes));
+  uint64_t version = 0;
+  ERNE_ASSIGN(Deserializer in, unseal(bytes, &version));
+  const auto newer_count = [&] { return version > 1 ? in.count() : 0; };
 
   Checkpoint checkpoint{in.count(), in.count(), in.count() != 0};
   checkpoint.parts.resize(in.length());
   for (Part& part : checkpoint.parts) {
-    part = {std::string(in.text()), std::string(in.text()), read_texts(in), read_texts(in), {in.count(), in.count()}};
+    part = {std::string(in.text()),
+            std::string(in.text()),
+            read_texts(in),
+            read_texts(in),
+            {in.count(), in.count(), newer_count(), newer_count()}};
     for (size_t fates = in.length(); fates > 0; --fates) {
       const std::string_view fate = in.text();
       part.counts.tally.add(fate, in.count());

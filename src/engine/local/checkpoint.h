@@ -10,13 +10,23 @@ namespace erne {
 
 /// What became of the rows of one stage.
 struct Counts {
+  /// Of a sink, those that it wrote.
   uint64_t rows_in = 0;
+  /// Without its dead letters.
   uint64_t rows_out = 0;
+
+  uint64_t filtered = 0;
+  uint64_t rejected = 0;
   Tally tally;
+
+  /// Of a source.
+  [[nodiscard]] uint64_t rows_read() const { return rows_out + rejected; }
 
   void add(const Counts& other) {
     rows_in += other.rows_in;
     rows_out += other.rows_out;
+    filtered += other.filtered;
+    rejected += other.rejected;
     tally.add(other.tally);
   }
 };

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/local/bad_rows.h"
 #include "engine/local/shared_work.h"
 
 namespace erne {
@@ -104,7 +105,7 @@ class TransformTask final : public ConsumerTask {
       context.channels.push_back(queue->channel);
       open_splits_ += queue->channel.splits;
     }
-    ERNE_ASSIGN(operator_, stage().transform()->open(context));
+    ERNE_ASSIGN(operator_, stage().stateful()->open(context));
     deadline_ = operator_->next_deadline();
     return {};
   }
@@ -113,6 +114,7 @@ class TransformTask final : public ConsumerTask {
     return deadline_ && !due_ ? std::optional(Wait{.until = deadline_}) : std::nullopt;
   }
   void wake() override { due_ = true; }
+  [[nodiscard]] bool is_operator() const override { return true; }
   [[nodiscard]] std::vector<std::string> report() const override { return operator_->report(); }
 
  private:
@@ -181,15 +183,27 @@ class SinkTask final : public ConsumerTask {
  public:
   SinkTask(const TaskSetup& setup, std::unique_ptr<Writer> writer) : ConsumerTask(setup), writer_(std::move(writer)) {}
 
-  [[nodiscard]] bool produces() const override { return false; }
+  [[nodiscard]] bool produces(size_t output) const override { return output == stage().dead_letters; }
 
  private:
   Status take_rows(Lock& lock, Origin /*origin*/, RowsMessage rows) override {
     if (rows.batch.rows == 0) return {};
     Tally tally;
-    ERNE_TRY(unlocked(lock, [&] { return writer_->write(std::exchange(rows.batch, {}), tally); }));
+    const TablePtr table = rows.batch.table;
+    ERNE_ASSIGN(const std::vector<Rejected> rejected,
+                unlocked(lock, [&] { return write(std::exchange(rows.batch, {}), tally); }));
     own_counts().tally.add(tally);
+    own_counts().rows_in -= rejected.size();
+    reject(*table, rejected);
     return {};
+  }
+
+  Result<std::vector<Rejected>> write(Batch batch, Tally& tally) {
+    std::vector<RowFault> faults = writer_->screen(batch);
+    ERNE_ASSIGN(std::vector<Rejected> rejected, set_aside(stage(), batch, faults));
+    if (!faults.empty()) batch = without_faults(batch, faults);
+    if (batch.rows > 0) ERNE_TRY(writer_->write(batch, tally));
+    return rejected;
   }
 
   Status take_barrier(Lock& lock, const Barrier& barrier) override {

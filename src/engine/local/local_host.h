@@ -5,6 +5,7 @@
 
 #include "api/host.h"
 #include "base/file.h"
+#include "data/batch.h"
 #include "engine/plan/observer.h"
 
 namespace erne {
@@ -30,6 +31,8 @@ class LocalHost final : public Host {
     std::function<Status(std::string_view)> print;
     std::function<void(const Error&)> warn;
     JobObserver* observer = nullptr;
+    /// Sees each batch that leaves a stage, one at a time. It must not wait.
+    std::function<void(size_t stage, size_t output, const Batch&)> tap;
   };
 
   explicit LocalHost(Output output) : output_(std::move(output)) {}
@@ -46,6 +49,10 @@ class LocalHost final : public Host {
     return {std::bind_front(&JobObserver::report, output_.observer), std::move(plugin_id)};
   }
   [[nodiscard]] JobObserver* observer() const { return output_.observer; }
+
+  void tap(size_t stage, size_t output, const Batch& batch) const {
+    if (output_.tap) output_.tap(stage, output, batch);
+  }
 
   /// Asks the job to take a last checkpoint and end. Any thread may call it.
   void request_stop();

@@ -199,7 +199,7 @@ class Runner {
   void note_uncommitted(size_t index, const Counts& start, const Counts& moved) {
     const Stage& stage = job_.stages[index];
     Counts& committed = latest_.parts[index].counts;
-    const uint64_t read = start.rows_out + moved.rows_out - committed.rows_out;
+    const uint64_t read = start.rows_read() + moved.rows_read() - committed.rows_read();
     const uint64_t written = start.rows_in + moved.rows_in - committed.rows_in;
     if (stage.source() != nullptr && !stage.source()->replays()) {
       committed.tally.add(
@@ -230,7 +230,7 @@ class Runner {
       Checkpoint::Part& part = latest_.parts[stage];
       return sink.commit(sink_context(host_, job_, latest_, stage), part.committables)
           .transform([&](const Batch& notices) {
-            if (notices.rows > 0 && !job_.stages[stage].tables.empty()) part.notices = pack_rows(notices);
+            if (notices.rows > 0 && job_.stages[stage].has_notices()) part.notices = pack_rows(notices);
           });
     }));
     crash_point("committed");
@@ -259,7 +259,7 @@ class Runner {
   [[nodiscard]] uint64_t rows_read() const {
     uint64_t rows = 0;
     for (size_t stage = 0; stage < job_.stages.size(); ++stage)
-      rows += job_.stages[stage].source() != nullptr ? latest_.parts[stage].counts.rows_out : 0;
+      rows += job_.stages[stage].source() != nullptr ? latest_.parts[stage].counts.rows_read() : 0;
     return rows;
   }
 

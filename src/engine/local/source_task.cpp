@@ -110,8 +110,11 @@ class SourceTask final : public Task {
   void wake() override { wait_.reset(); }
   [[nodiscard]] bool exhausted() const override { return open_.empty() && fetches_.empty(); }
   [[nodiscard]] std::optional<Share> share() const override { return share_; }
-  [[nodiscard]] std::vector<std::string> report() const override { return reader_->report(counts().rows_out); }
+  [[nodiscard]] std::vector<std::string> report() const override { return reader_->report(counts().rows_read()); }
   [[nodiscard]] size_t splits() const override { return latest_.size(); }
+  void hear_time(size_t split, int64_t latest) override {
+    if (!stage().demand.event_time) rerank(split, [&] { latest_[split] = std::max(latest_[split], latest); });
+  }
 
   [[nodiscard]] std::string snapshot() const override { return ReaderState{reader_->snapshot(), latest_}.encode(); }
 
@@ -124,9 +127,11 @@ class SourceTask final : public Task {
   };
   using Rank = std::tuple<int64_t, size_t, size_t>;
 
+  [[nodiscard]] bool reads_by_time() const { return stage().demand.event_time || stage().demand.is_told_time; }
+
   /// In event time the split furthest behind is read next. Otherwise they are read one after another.
   [[nodiscard]] Rank rank(size_t split) const {
-    return stage().demand.event_time ? Rank(latest_[split], unfinished_[split], split) : Rank(0, 0, split);
+    return reads_by_time() ? Rank(latest_[split], unfinished_[split], split) : Rank(0, 0, split);
   }
 
   template <class Change>
@@ -140,7 +145,7 @@ class SourceTask final : public Task {
   [[nodiscard]] size_t rows_to_ask_for(size_t split) const {
     constexpr size_t kFewRows = 64;
     constexpr size_t kRowsOfAllSplits = size_t{1} << 19U;
-    if (!stage().demand.event_time || open_.size() == 1) return limit_.most_rows();
+    if (!reads_by_time() || open_.size() == 1) return limit_.most_rows();
     return std::min(limit_.most_rows(),
                     latest_[split] == kStartOfTime ? kFewRows : std::max(kFewRows, kRowsOfAllSplits / open_.size()));
   }
@@ -172,7 +177,8 @@ class SourceTask final : public Task {
     Batch& batch = prepared.decoded.batch;
     const size_t rows = batch.rows;
     own_counts().tally.add(prepared.decoded.tally);
-    if (limit_.is_set()) pause({.until = limit_.spend(rows, batch.bytes(), board().host.now())});
+    if (limit_.is_set())
+      pause({.until = limit_.spend(rows + prepared.decoded.rejected.size(), batch.bytes(), board().host.now())});
     // Rows that may be late must all be seen, to be counted.
     if (prepared.screened && prepared.earliest >= latest_[split]) batch = std::move(*prepared.screened);
     rerank(split, [&] {
@@ -180,7 +186,8 @@ class SourceTask final : public Task {
       latest_[split] = std::max(latest_[split], prepared.latest);
     });
     const size_t screened_out = rows - batch.rows;
-    if (rows > 0) send(0, {std::move(batch), split, screened_out});
+    if (rows > 0 || batch.change) send(0, {std::move(batch), split, screened_out});
+    reject(*stage().tables[0], prepared.decoded.rejected, split);
   }
 
   std::unique_ptr<Reader> reader_;
@@ -201,8 +208,12 @@ class SourceTask final : public Task {
 
 Result<std::unique_ptr<Task>> open_source_task(const TaskSetup& setup) {
   const Stage& stage = setup.job.stages[setup.stage];
-  ReaderContext context{setup.board.host, setup.index, stage.demand.columns, std::nullopt,
-                        setup.board.host.listener(stage.id)};
+  ReaderContext context{setup.board.host,
+                        setup.index,
+                        stage.demand.columns,
+                        std::nullopt,
+                        setup.board.host.listener(stage.id),
+                        {stage.dead_letters.has_value(), stage.demand.needs_places}};
   std::vector<int64_t> latest;
   if (setup.state) {
     ERNE_ASSIGN(ReaderState saved, ReaderState::decode(*setup.state));

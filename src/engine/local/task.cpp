@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/local/bad_rows.h"
+
 namespace erne {
 
 void Board::fail(Error cause) {
@@ -17,7 +19,8 @@ bool Task::has_room() const {
 }
 
 void Task::send(size_t output, const RowsMessage& rows) {
-  counts_.rows_out += rows.batch.rows + rows.screened_out;
+  (output == stage_.dead_letters ? counts_.rejected : counts_.rows_out) += rows.batch.rows + rows.screened_out;
+  board_.host.tap(stage_index_, output, rows.batch);
   for (Route& route : routes_) {
     if (route.output != output) continue;
     if (route.clock) route.clock->see(rows.split, rows.batch, board_.host.now());
@@ -27,6 +30,10 @@ void Task::send(size_t output, const RowsMessage& rows) {
       return queue->messages.size();
     }))->messages.emplace_back(rows);
   }
+}
+
+void Task::reject(const Table& table, std::span<const Rejected> rows, size_t split) {
+  if (!rows.empty()) send(stage_.tables.size() - 1, {dead_letters(stage_, table, rows), split});
 }
 
 void Task::send_to_all(const Message& message) {

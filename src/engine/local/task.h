@@ -16,6 +16,8 @@ namespace erne {
 
 using Lock = std::unique_lock<std::mutex>;
 
+class Task;
+
 struct RowsMessage {
   Batch batch;
   size_t split = 0;
@@ -36,6 +38,7 @@ struct Queue {
   static constexpr size_t kCapacity = 16;
 
   Channel channel;
+  Task* producer = nullptr;
   std::deque<Message> messages;
   /// A barrier has come, and waits for those of the other queues.
   bool held = false;
@@ -103,12 +106,14 @@ class Task {
   [[nodiscard]] virtual std::vector<std::string> report() const { return {}; }
 
   [[nodiscard]] virtual size_t splits() const { return 1; }
-  /// Whether the outputs of its stage come from it.
-  [[nodiscard]] virtual bool produces() const { return true; }
+  /// Whether this output of its stage comes from it.
+  [[nodiscard]] virtual bool produces(size_t /*output*/) const { return true; }
+  /// How far event time has come in one of its splits, as a later task has found.
+  virtual void hear_time(size_t /*split*/, int64_t /*latest*/) {}
   void feed(Route route) { routes_.push_back(std::move(route)); }
 
   [[nodiscard]] bool is_source() const { return stage_.source() != nullptr; }
-  [[nodiscard]] bool is_operator() const { return stage_.transform() != nullptr; }
+  [[nodiscard]] virtual bool is_operator() const { return false; }
   [[nodiscard]] size_t stage_index() const { return stage_index_; }
   [[nodiscard]] const Counts& counts() const { return counts_; }
   [[nodiscard]] bool has_passed_barrier() const {
@@ -123,6 +128,8 @@ class Task {
   [[nodiscard]] bool has_closed() const { return board_.closing && last_barrier_ >= *board_.closing; }
   [[nodiscard]] bool has_room() const;
   void send(size_t output, const RowsMessage& rows);
+  /// Sends rows that were meant for `table` to the dead letters.
+  void reject(const Table& table, std::span<const Rejected> rows, size_t split = 0);
   void send_to_all(const Message& message);
   /// Adds this task's part to the checkpoint, and sends the barrier on.
   void pass_barrier(const Barrier& barrier, std::optional<std::string> state,
@@ -158,6 +165,7 @@ class NoticeTask final : public Task {
     board().work.notify_all();
   }
 
+  [[nodiscard]] bool produces(size_t output) const override { return output == 0; }
   [[nodiscard]] Urge urge() const override { return has_passed_barrier() ? Urge::None : Urge::Ready; }
   void run(Lock& /*lock*/) override { pass_barrier(board().barrier.value_or(Barrier()), std::nullopt); }
 };
@@ -172,6 +180,7 @@ struct TaskSetup {
 };
 
 Result<std::unique_ptr<Task>> open_source_task(const TaskSetup& setup);
+std::unique_ptr<Task> open_map_task(const TaskSetup& setup);
 Result<std::unique_ptr<Task>> open_transform_task(const TaskSetup& setup);
 Result<std::unique_ptr<Task>> open_sink_task(const TaskSetup& setup, const SinkContext& context);
 

@@ -30,8 +30,9 @@ std::vector<std::string> explain_source(const Stage& stage) {
 std::string Stage::title() const {
   const std::string which = source() != nullptr ? source()->identity()
                             : sink() != nullptr ? sink()->identity()
-                                                : join(labels);
-  return fmt::format("{} {} ({})", kRoleNames[static_cast<size_t>(plugin->role)], plugin->name, which);
+                                                : join(std::span(labels).first(dead_letters.value_or(labels.size())));
+  return fmt::format("{} {}{}{}", kRoleNames[static_cast<size_t>(plugin->role)], plugin->name,
+                     which.empty() ? "" : " (" + which + ")", table_path.empty() ? "" : " for " + table_path);
 }
 
 std::string explain(const Job& job) {

@@ -40,7 +40,10 @@ inline constexpr int64_t kMostParallelism = 1024;
 /// Declares the options of `env`, so that they are checked and described like those of any plugin.
 Plugin env_plugin();
 
-/// One block of the job file.
+/// The columns of a `dead_letter_output`.
+std::vector<Field> dead_letter_fields();
+
+/// One block of the job file, for one of its tables.
 struct Stage {
   /// An output of an earlier stage.
   struct Edge {
@@ -57,18 +60,32 @@ struct Stage {
   /// For each output. A label may be empty.
   std::vector<std::string> labels;
   std::vector<TablePtr> tables;
+  /// The output for its bad rows, which is the last.
+  std::optional<size_t> dead_letters;
+  /// Empty unless the block has several tables.
+  std::string table_path;
+  /// Whether its first output comes straight from sources, or through transforms without state, and whether one of
+  /// those sources keeps watching.
+  bool is_spread = false;
+  bool watches = false;
   /// The threads that it may keep busy, and its readers, operators or writers.
   size_t parallelism = 1;
   size_t subtasks = 1;
   /// The most sinks that lie between it and a source. Each needs one more checkpoint at the end, for its notices.
   size_t notice_depth = 0;
-  /// Of a source: what all that read it need.
+  /// Of a source or a RowTransform: what all that read its first output need.
   Demand demand;
 
   /// Each is nullptr if the stage has another role.
   [[nodiscard]] const Source* source() const { return as<Source>(); }
   [[nodiscard]] const Transform* transform() const { return as<Transform>(); }
   [[nodiscard]] const Sink* sink() const { return as<Sink>(); }
+  [[nodiscard]] const StatefulTransform* stateful() const {
+    return dynamic_cast<const StatefulTransform*>(transform());
+  }
+  [[nodiscard]] const RowTransform* row_transform() const { return dynamic_cast<const RowTransform*>(transform()); }
+  /// If so, they are its first output.
+  [[nodiscard]] bool has_notices() const { return sink() != nullptr && tables.size() > (dead_letters ? 1 : 0); }
 
   /// Such as "source LocalFile /data/in".
   [[nodiscard]] std::string title() const;
@@ -96,6 +113,8 @@ struct JobRequest {
   bool strict = false;
   bool only_checking = false;
   JobDefaults defaults;
+
+  [[nodiscard]] Severity unknown_option() const { return strict ? Severity::Error : Severity::Warning; }
 };
 
 /// Reports all mistakes that it can find, and gives nothing if there was any. It changes nothing outside.

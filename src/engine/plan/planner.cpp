@@ -1,14 +1,12 @@
 #include <algorithm>
-#include <set>
 
-#include "api/schema.h"
 #include "base/text.h"
 #include "config/load.h"
 #include "config/variables.h"
 #include "engine/plan/path_check.h"
 #include "engine/plan/pushdown.h"
+#include "engine/plan/stage_maker.h"
 #include "engine/plan/substitution.h"
-#include "engine/plan/wiring.h"
 
 namespace erne {
 namespace {
@@ -28,10 +26,7 @@ std::string id_of(std::span<const Block> blocks, size_t index) {
 class Planner {
  public:
   Planner(const JobRequest& request, std::span<const Plugin> plugins, Diagnostics& diagnostics)
-      : request_(request),
-        plugins_(plugins),
-        diagnostics_(diagnostics),
-        unknown_option_(request.strict ? Severity::Error : Severity::Warning) {}
+      : request_(request), plugins_(plugins), diagnostics_(diagnostics), unknown_option_(request.unknown_option()) {}
 
   Job plan(const Node& root) {
     check_sections(root);
@@ -43,15 +38,9 @@ class Planner {
           error("too-large", "this job has more than the limit of {} blocks", kMostBlocks).at(blocks.back().node.span));
       return {};
     }
-    std::vector<size_t> stage_of(blocks.size());
-    for (const size_t index : wire(blocks, diagnostics_)) {
-      for (std::optional<Stage::Edge>& edge : blocks[index].inputs) {
-        if (edge) edge->stage = stage_of[edge->stage];
-      }
-      stage_of[index] = job_.stages.size();
-      job_.stages.push_back(make_stage(blocks[index]));
-      if (blocks[index].plugin != nullptr) job_.stages.back().id = id_of(blocks, index);
-    }
+    StageMaker maker(job_, request_, diagnostics_);
+    for (const size_t index : wire(blocks, diagnostics_))
+      maker.add(blocks[index], index, blocks[index].plugin != nullptr ? id_of(blocks, index) : "");
     check_paths(job_, request_, diagnostics_);
     return std::move(job_);
   }
@@ -146,123 +135,6 @@ class Planner {
     return nullptr;
   }
 
-  std::vector<Input> inputs_of(const Block& block, Stage& stage) {
-    std::vector<Input> inputs;
-    for (size_t index = 0; index < block.inputs.size(); ++index) {
-      const std::optional<Stage::Edge>& edge = block.inputs[index];
-      const TablePtr table = edge ? job_.stages[edge->stage].tables[edge->output] : nullptr;
-      inputs.push_back({block.wanted[index].text, table});
-      if (!edge) continue;
-      const Stage& from = job_.stages[edge->stage];
-      inputs.back().announcer = from.sink();
-      stage.notice_depth = std::max(stage.notice_depth, from.notice_depth + (from.sink() != nullptr ? 1 : 0));
-      stage.inputs.push_back(*edge);
-      stage.parallelism = std::max(stage.parallelism, from.parallelism);
-      if (block.role == Role::Sink && table && inputs[0].table && table->fields != inputs[0].table->fields) {
-        diagnostics_.fail(
-            error("type-mismatch", "`{}` and `{}` have different columns, so one sink cannot take both",
-                  inputs[0].label, inputs[index].label)
-                .at(block.wanted[index].span)
-                .with_help(fmt::format("one has ({}) and the other ({})", describe_fields(inputs[0].table->fields),
-                                       describe_fields(table->fields))));
-      }
-    }
-    return inputs;
-  }
-
-  void read_common_options(const Block& block, const Setup& setup, Stage& stage) {
-    if (block.role == Role::Source) {
-      stage.parallelism = job_.settings.parallelism;
-      for (const char* name : {"plugin_input", "source_table_name"}) setup.note_unused(name, "a source has no input");
-      if (block.main_outputs > 1)
-        diagnostics_.fail(error("bad-value", "a source has one output")
-                              .at(block.offered[1].span)
-                              .with_help("any number of blocks may read it"));
-    }
-    if (block.role == Role::Sink) {
-      for (const char* name : {"plugin_output", "result_table_name"})
-        setup.note_unused(name, "a sink has no output but `committed_output`");
-      setup.note_unused("parallelism", "a sink takes that of its input");
-    } else if (const Node* given = block.node.find("parallelism")) {
-      const int64_t count = OptionType<int64_t>::read(*given).value_or(0);
-      if (count < 1 || count > kMostParallelism)
-        setup.fail("parallelism", error("bad-value", "`parallelism` must be from 1 to {}", kMostParallelism));
-      stage.parallelism = std::clamp<int64_t>(count, 1, kMostParallelism);
-    }
-  }
-
-  Stage make_stage(Block& block) {
-    Stage stage{.plugin = block.plugin, .span = block.node.span};
-    for (const Block::Label& label : block.offered) stage.labels.push_back(label.text);
-    stage.tables.resize(stage.labels.size());
-    Setup setup{block.node,
-                diagnostics_,
-                job_.settings.mode == JobMode::Streaming,
-                job_.settings.checkpoint_interval.has_value(),
-                request_.only_checking,
-                inputs_of(block, stage)};
-    if (block.role != Role::Sink && !stage.labels[0].empty())
-      setup.output_labels.assign(stage.labels.begin(),
-                                 stage.labels.begin() + static_cast<ptrdiff_t>(block.main_outputs));
-    if (block.plugin == nullptr) return stage;
-
-    if (setup.inputs.size() > 1) check_placeholders(block, setup.inputs);
-    const size_t errors_before = diagnostics_.errors();
-    const Table* first_input = setup.inputs.empty() ? nullptr : setup.inputs[0].table.get();
-    substitute(block.node, block.role, block.plugin, first_input, request_.variables, diagnostics_);
-    unshade(block.node, job_.settings, diagnostics_);
-    const bool filled = diagnostics_.errors() == errors_before;
-    read_common_options(block, setup, stage);
-    const std::vector<std::string> common{"plugin_name",   "plugin_input",      "source_table_name",
-                                          "plugin_output", "result_table_name", "parallelism"};
-    const std::shared_ptr<void> options = block.plugin->default_options();
-    const bool bound = bind_options(block.plugin->options, block.node, {block.plugin->name, common, unknown_option_},
-                                    options.get(), diagnostics_);
-    const bool has_inputs =
-        block.role == Role::Source || (block.role == Role::Sink ? first_input != nullptr : !setup.inputs.empty());
-    const size_t errors_before_making = diagnostics_.errors();
-    if (filled && bound && has_inputs) stage.component = block.plugin->create(options.get(), setup);
-    if (diagnostics_.errors() > errors_before_making && stage.source() == nullptr) stage.component = {};
-    describe_outputs(stage, block, setup);
-    return stage;
-  }
-
-  void describe_outputs(Stage& stage, const Block& block, const Setup& setup) {
-    if (const Source* source = stage.source()) {
-      stage.tables[0] = source->table();
-      stage.subtasks = source->readers(stage.parallelism);
-    } else if (const Transform* transform = stage.transform()) {
-      stage.tables = transform->outputs();
-      if (stage.labels[0].empty()) stage.labels[0] = stage.tables[0]->path;
-    } else if (const Sink* sink = stage.sink()) {
-      if (!stage.tables.empty()) stage.tables[0] = name_table(*sink->notices(), stage.labels);
-      // One operator gives its rows in an order that means something, so they all go to one writer.
-      const bool only_operators = std::ranges::all_of(
-          stage.inputs, [&](const Stage::Edge& edge) { return job_.stages[edge.stage].source() == nullptr; });
-      stage.subtasks = only_operators || stage.notice_depth > 0 || sink->has_one_writer() ? 1 : stage.parallelism;
-    } else if (const Node* schema = block.role == Role::Source ? block.node.find("schema") : nullptr) {
-      // With the columns of a source that has a mistake, those of later blocks can still be found.
-      Diagnostics already_reported;
-      if (auto read = OptionType<Schema>::read(*schema, already_reported); read && !read->table.fields.empty())
-        stage.tables[0] = name_table(std::move(read->table), setup.output_labels);
-    }
-  }
-
-  /// One sink has one set of options, so its inputs must not fill them in differently.
-  void check_placeholders(const Block& block, std::span<const Input> inputs) {
-    std::set<std::string> fillings;
-    for (const Input& input : inputs) {
-      Node filled = block.node;
-      Diagnostics later;
-      substitute(filled, block.role, block.plugin, input.table.get(), request_.variables, later);
-      if (input.table) fillings.insert(filled.to_json());
-    }
-    if (fillings.size() > 1)
-      diagnostics_.fail(error("unsupported", "this sink names its table, and its inputs are different tables")
-                            .at(block.node.span)
-                            .with_help("write one sink for each"));
-  }
-
   const JobRequest& request_;
   std::span<const Plugin> plugins_;
   Diagnostics& diagnostics_;
@@ -271,6 +143,13 @@ class Planner {
 };
 
 }  // namespace
+
+std::vector<Field> dead_letter_fields() {
+  std::vector<Field> fields;
+  for (const char* name : {"raw", "position", "reason", "block", "table", "raw_base64"})
+    fields.push_back({name, Kind::String});
+  return fields;
+}
 
 std::optional<Job> plan_job(const JobRequest& request, std::span<const Plugin> plugins, Diagnostics& diagnostics) {
   const std::string extension = to_lower(fs::path(request.file->name).extension().native());

@@ -12,15 +12,16 @@ namespace {
 
 std::string table_fact(const Table& table, std::string_view name) {
   if (name == "primary_key") return join(table.primary_key, ",");
-  if (name == "unique_key") return join(table.unique_key, ",");
+  if (name == "unique_key") {
+    const auto first = std::ranges::find(table.constraints, "UNIQUE_KEY", &Constraint::type);
+    return first != table.constraints.end() ? join(first->columns, ",") : "";
+  }
   if (name == "field_names") return join(field_names(table.fields), ",");
-  const std::vector<std::string_view> parts = split(table.path, ".");
-  if (name == "table_name") return std::string(parts.back());
-  if (name == "database_name") return std::string(parts.size() > 1 ? parts[0] : "");
-  if (name == "schema_name") return std::string(parts.size() > 2 ? parts[1] : "");
-  std::vector<std::string> named(parts.begin(), parts.end() - (name == "schema_full_name" ? 1 : 0));
-  std::erase(named, "");
-  return join(named, ".");
+  if (name == "table_name") return std::string(table.name());
+  if (name == "database_name") return std::string(table.database());
+  if (name == "schema_name") return std::string(table.schema());
+  const std::string whole = table.full_name();
+  return name == "schema_full_name" ? whole.substr(0, whole.contains('.') ? whole.rfind('.') : 0) : whole;
 }
 
 }  // namespace

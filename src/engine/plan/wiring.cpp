@@ -95,10 +95,9 @@ class Wirer {
           found != outputs_.end() && blocks_[found->second.stage].role == Role::Sink && block.role != Role::Sink;
       if (misplaced) {
         diagnostics_.fail(
-            error("notices-to-transform", "`{}` holds the notices of a sink, and only a sink can read those",
-                  label.text)
+            error("notices-to-transform", "`{}` comes from a sink, and only a sink can read that", label.text)
                 .at(label.span)
-                .with_help("a sink ends the pipeline; write the notices out, and transform them in another job"));
+                .with_help("a sink ends the pipeline; write those rows out, and transform them in another job"));
       }
       const bool usable = found != outputs_.end() && !misplaced;
       all_inputs_found_ = all_inputs_found_ && usable;
@@ -160,6 +159,16 @@ void read_labels(Block& block, const config::Node& node) {
     if (const config::Member* given = option.labels_output ? find_option(node, option.name) : nullptr)
       block.offered.push_back({given->value.to_text(), given->value.span});
   }
+  const config::Member* dead_letters = find_option(node, kDeadLetterOption);
+  block.has_dead_letters = dead_letters != nullptr;
+  if (dead_letters != nullptr) block.offered.push_back({dead_letters->value.to_text(), dead_letters->value.span});
+}
+
+std::vector<std::string> Block::main_labels() const {
+  std::vector<std::string> labels;
+  for (size_t output = 0; output < main_outputs && !offered[0].text.empty(); ++output)
+    labels.push_back(offered[output].text);
+  return labels;
 }
 
 std::vector<size_t> wire(std::span<Block> blocks, Diagnostics& diagnostics) {

@@ -19,8 +19,12 @@ struct Block {
   /// Those of `plugin_output`, or one that is empty, and then those that other options give.
   std::vector<Label> offered;
   size_t main_outputs = 1;
+  bool has_dead_letters = false;
   /// One for each of `wanted`, by the position of the block. Nothing where a mistake left it unknown.
   std::vector<std::optional<Stage::Edge>> inputs;
+
+  /// Those that `plugin_output` gives.
+  [[nodiscard]] std::vector<std::string> main_labels() const;
 };
 
 /// Fills `wanted` and `offered` from `node`, whose variables must be filled in.

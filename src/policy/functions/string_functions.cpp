@@ -1,9 +1,9 @@
 #include <absl/container/flat_hash_map.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/unicode.h"
 #include "config/load.h"
 #include "policy/functions/function.h"
 
@@ -12,21 +12,7 @@ namespace {
 
 using expr::Frame;
 
-std::string change_case(std::string_view text, utf8proc_int32_t (*change)(utf8proc_int32_t)) {
-  std::string out;
-  while (!text.empty()) {
-    utf8proc_int32_t character = 0;
-    const utf8proc_ssize_t size =
-        utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &character);
-    std::array<uint8_t, 4> bytes{static_cast<uint8_t>(text[0])};
-    out.append(reinterpret_cast<const char*>(bytes.data()),
-               size > 0 ? utf8proc_encode_char(change(character), bytes.data()) : 1);
-    text.remove_prefix(std::max<utf8proc_ssize_t>(size, 1));
-  }
-  return out;
-}
-
-std::string lower(Value value) { return change_case(value.text(), utf8proc_tolower); }
+std::string lower(Value value) { return in_case(value.text(), LetterCase::Lower); }
 
 /// The offset after `count` characters, or nothing if there are fewer.
 std::optional<size_t> skip_characters(std::string_view text, int64_t count) {
@@ -117,7 +103,7 @@ std::vector<Function> string_functions() {
              [](Values values, const Frame& frame) { return kept_text(lower(values[0]), frame); }),
       strict("str:upper", "string", Kind::String,
              [](Values values, const Frame& frame) {
-               return kept_text(change_case(values[0].text(), utf8proc_toupper), frame);
+               return kept_text(in_case(values[0].text(), LetterCase::Upper), frame);
              }),
       strict("str:trim", "string", Kind::String,
              [](Values values, const Frame& /*frame*/) { return Value::of_text(trim(values[0].text())); }),

@@ -2,7 +2,7 @@
 #include <chrono>
 
 #include "base/text.h"
-#include "data/time_text.h"
+#include "data/time_format.h"
 #include "policy/functions/function.h"
 
 namespace erne::policy {
@@ -50,7 +50,9 @@ struct Moment {
     const Value value = values[index];
     if (value.is_null()) return std::nullopt;
     if (is_text)
-      return format ? format->read(value.text(), kMillisecondDigits)
+      return format ? format->read(value.text()).transform([](auto read) {
+        return read.days * kSecondsPerDay * 1000 + read.nanoseconds / nanoseconds_per_tick(kMillisecondDigits);
+      })
                     : parse_timestamp(value.text(), kMillisecondDigits);
     return in_calendar(value.integer());
   }

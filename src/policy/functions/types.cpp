@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "data/event_time.h"
 #include "data/number_text.h"
-#include "data/time_text.h"
+#include "data/time_format.h"
 
 namespace erne::policy {
 

@@ -1,4 +1,4 @@
-#include "transform/policy_transform.h"
+#include "transform/policy/policy_transform.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 #include "expr/analysis.h"
 #include "policy/plan/derivations.h"
 #include "policy/runtime/runtime.h"
-#include "transform/policy_operator.h"
+#include "transform/policy/policy_operator.h"
 
 namespace erne {
 namespace {
@@ -25,7 +25,7 @@ struct PolicyOptions {
   int64_t state_cap = policy::kUsualStateCap;
 };
 
-class PolicyTransform final : public Transform {
+class PolicyTransform final : public StatefulTransform {
  public:
   explicit PolicyTransform(WiredPolicy policy) : policy_(std::move(policy)) {}
 
@@ -99,8 +99,12 @@ std::optional<policy::Plan> compile(const PolicyOptions& options, const Setup& s
     return std::nullopt;
   }
   std::vector<policy::GivenStream> given;
-  for (const Input& input : setup.inputs)
-    given.push_back({input.label, input.table ? std::optional(input.table->fields) : std::nullopt});
+  for (const Input& input : setup.inputs) {
+    const policy::GivenStream stream{input.label, input.table ? std::optional(input.table->fields) : std::nullopt};
+    // One label may bring the same table from several stages.
+    if (given.empty() || given.back().name != stream.name || given.back().fields != stream.fields)
+      given.push_back(stream);
+  }
   const policy::CompileOptions wanted{std::move(given), options.causes_column.has_value()};
   if (options.query) return compile_embedded(*options.query, wanted, setup.diagnostics);
   const Result<SourcePtr> source = read_source(options.file.value_or(""));

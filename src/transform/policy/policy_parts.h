@@ -1,8 +1,8 @@
 #pragma once
 
 #include "policy/runtime/runtime.h"
-#include "transform/policy_operator.h"
-#include "transform/time_merger.h"
+#include "transform/policy/policy_operator.h"
+#include "transform/policy/time_merger.h"
 
 namespace erne {
 

@@ -1,4 +1,4 @@
-#include "transform/policy_parts.h"
+#include "transform/policy/policy_parts.h"
 
 #include <algorithm>
 #include <ranges>

@@ -1,9 +1,9 @@
-#include "transform/policy_operator.h"
+#include "transform/policy/policy_operator.h"
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "transform/policy_parts.h"
+#include "transform/policy/policy_parts.h"
 
 namespace erne {
 namespace {

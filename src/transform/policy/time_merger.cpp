@@ -1,4 +1,4 @@
-#include "transform/time_merger.h"
+#include "transform/policy/time_merger.h"
 
 #include <algorithm>
 
