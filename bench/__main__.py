@@ -44,7 +44,7 @@ def judge(measured: Measurement, others: dict[str, Measurement], longer_feed: Pa
         met.append(
             report("time against plain landing", one.seconds / others["land"].one.seconds, most=MOST_COST_OF_NOTICES)
         )
-    elif not workload.policy:
+    elif workload.name == "land":
         met.append(report("size of files against DuckDB", one.output_bytes / peer.output_bytes, most=MOST_FILE_RATIO))
     met.append(report("peak MiB", max(one.mebibytes, two.mebibytes), most=workload.most_mebibytes))
     if longer_feed and workload.is_main:
@@ -82,7 +82,7 @@ def main() -> int:
         if workload.name in names or (workload.name == "land" and "announce" in names)
     ]
     measurements = [
-        Measurement(workload, make_feed(directory, arguments.rows, workload.messy), directory) for workload in chosen
+        Measurement(workload, make_feed(directory, arguments.rows, workload.feed), directory) for workload in chosen
     ]
     longer_feed = make_feed(directory, arguments.rows * 10) if arguments.long else None
     # Rounds go over all workloads, so that a slow spell of the machine falls on both sides of every ratio.

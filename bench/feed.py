@@ -1,9 +1,11 @@
-"""A seeded feed of monitoring readings: 100 hosts report 20 metrics every ten seconds."""
+"""Seeded feeds: readings of 20 metrics that 100 hosts report every ten seconds, and a shop's export of orders."""
 
 import json
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+Kind = Literal["readings", "messy", "orders"]
 
 DISK = "cluster.storage.primary.volumestate.fractionused"
 ROLE = "cluster.storage.primary.election.role"
@@ -37,6 +39,22 @@ SELECT format(CASE hash(n + 1) % 3
         || '"site":"{5}","value":{2},"timestamp":{3}}}' END,
     metric, host, value, timestamp, component, site)"""
 
+ORDER_COLUMNS = ["id", "customer", "email", "country", "ordered_at", "amount", "quantity", "status", "note"]
+# Every value is text, with the stray spaces, mixed case, gaps and quoted commas of an export.
+ORDERS = """
+SELECT n AS id,
+       repeat(' ', (a % 3)::INT) || ['Ada', 'Björn', 'Chen', 'Dmitri', 'Eve', 'Farida', 'Gus'][1 + a // 3 % 7] || ' '
+           || ['Okafor', 'Lindqvist', 'Wu', 'Petrov', 'Marsh', 'Haddad'][1 + a // 21 % 6] || ' ' AS customer,
+       'User' || a // 200 % 500000 || '@' || ['Example.com', 'mail.example.org', 'EXAMPLE.NET'][1 + b % 3] AS email,
+       ['de', 'US', 'fr', 'Jp', 'br', NULL][1 + b // 3 % 6] AS country,
+       strftime(TIMESTAMP '2027-01-01' + to_seconds(n * 7 + b // 18 % 7), '%d/%m/%Y %H:%M:%S') AS ordered_at,
+       (c % 250000 / 100)::DECIMAL(8, 2) AS amount,
+       if(c // 250000 % 50 = 0, 'n/a', (1 + c // 12500000 % 12)::VARCHAR) AS quantity,
+       ['paid', 'paid', 'shipped', 'shipped', 'shipped', 'returned', 'cancelled', 'paid'][1 + b // 126 % 8] AS status,
+       [NULL, NULL, 'leave at the door', 'gift, no invoice', 'ring "twice"'][1 + b // 1008 % 5] AS note
+FROM (SELECT range AS n, (hash(n) >> 1)::BIGINT AS a, (hash(-n - 1) >> 1)::BIGINT AS b,
+             (hash(n::VARCHAR) >> 1)::BIGINT AS c FROM range({rows}))"""
+
 
 def gauge_name(index: int) -> str:
     return f"{GAUGE_PREFIX}{'x' * (index // 2 + 1)}{index + 2}"
@@ -57,16 +75,22 @@ def query(sql: str) -> list[dict[str, Any]]:
 
 
 def view(feed: Path) -> str:
+    if feed.suffix == ".csv":
+        columns = dict.fromkeys(ORDER_COLUMNS, "VARCHAR")
+        dialect = "header = true, auto_detect = false, escape = '\"'"
+        return f"CREATE VIEW feed AS FROM read_csv({literal(feed)}, {dialect}, {columns=});"
     return f"CREATE VIEW feed AS FROM read_json({literal(feed)}, format = 'newline_delimited', columns = {COLUMNS});"
 
 
-def make_feed(directory: Path, rows: int, messy: bool = False) -> Path:
+def make_feed(directory: Path, rows: int, kind: Kind = "readings") -> Path:
     """Writes the feed unless it is there already."""
-    path = directory / f"{'messy' if messy else 'feed'}-{rows}.jsonl"
+    path = directory / f"{kind}-{rows}.{'csv' if kind == 'orders' else 'jsonl'}"
     if not path.exists():
         readings = READINGS.format(rows=rows)
         unfinished = path.with_suffix(".part")
-        if messy:
+        if kind == "orders":
+            query(f"COPY ({ORDERS.format(rows=rows)}) TO {literal(unfinished)} (FORMAT csv)")
+        elif kind == "messy":
             as_lines = "FORMAT csv, HEADER false, QUOTE '', ESCAPE ''"
             query(f"COPY ({MESSY_LINES} FROM ({readings})) TO {literal(unfinished)} ({as_lines})")
         else:

@@ -65,11 +65,12 @@ class Measurement:
     def run_round(self) -> None:
         subprocess.run(["cat", self.feed], stdout=subprocess.DEVNULL, check=True)  # into the page cache
         out = self.output("peer")
-        target = (
-            literal(out / "out.json")
-            if self.workload.policy
-            else f"{literal(out)} (FORMAT parquet, COMPRESSION snappy, PARTITION_BY (site))"
-        )
+        if self.workload.policy:
+            target = literal(out / "out.json")
+        elif self.workload.cleaning:
+            target = f"{literal(out / 'out.parquet')} (FORMAT parquet, COMPRESSION snappy)"
+        else:
+            target = f"{literal(out)} (FORMAT parquet, COMPRESSION snappy, PARTITION_BY (site))"
         script = self.directory / f"{self.workload.name}.sql"
         script.write_text(f"SET threads = 1; {view(self.feed)} COPY ({self.workload.sql}) TO {target};")
         self.peer.add(["duckdb", "-bail", "-f", str(script)], 1, out)
@@ -78,7 +79,7 @@ class Measurement:
 
     def verify(self) -> int:
         """Returns the number of rows, once all three runs have given the same ones."""
-        pattern = "*.json" if self.workload.policy else "*/*.parquet"
+        pattern = "*.json" if self.workload.policy else "**/*.parquet"
         peer, *own = (
             f"(SELECT {self.workload.compared} FROM {literal(self.output(name) / pattern)})"
             for name in ("peer", "one", "two")

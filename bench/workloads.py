@@ -1,15 +1,16 @@
 """Each workload as an Erne job, and as the SQL that gives the same answer."""
 
+import json
 import random
 from dataclasses import dataclass
 
-from bench.feed import DISK, GAUGES, HOSTS, ROLE, gauge_name, host_name
+from bench.feed import DISK, GAUGES, HOSTS, ORDER_COLUMNS, ROLE, Kind, gauge_name, host_name
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    # Empty for landing.
+    # Empty for landing and cleaning.
     policy: str
     sql: str
     # What must agree between the two answers.
@@ -20,11 +21,20 @@ class Workload:
     most_mebibytes: int = 150
     # Whether the targets for two cores and for a longer feed apply.
     is_main: bool = False
-    messy: bool = False
+    feed: Kind = "readings"
+    # The query of a Sql transform over the orders.
+    cleaning: str = ""
     # Whether the files are announced to a Manifest, which may add a little to the time of landing them.
     announces: bool = False
 
     def job(self) -> str:
+        if self.cleaning:
+            return f"""
+                env {{ parallelism = ${{threads}}, checkpoint.interval = 1s }}
+                source {{ LocalFile {{ path = ${{feed}}, file_format_type = csv, csv_use_header_line = true
+                    schema {{ fields {{ {", ".join(f"{name} = string" for name in ORDER_COLUMNS)} }} }} }} }}
+                transform {{ Sql {{ query = {json.dumps(self.cleaning)} }} }}
+                sink {{ LocalFile {{ path = ${{out}}, file_format_type = parquet, compress_codec = snappy }} }}"""
         transform = f'Policy {{ event_time = timestamp, query = """{self.policy}""" }}' if self.policy else ""
         output = "json" if self.policy else "parquet, compress_codec = snappy, partition_by = [site]"
         more = ""
@@ -111,6 +121,27 @@ def many_patterns() -> Workload:
     )
 
 
+def cleaning() -> Workload:
+    query = """
+        SELECT CAST(id AS BIGINT) AS id, TRIM(customer) AS customer, LOWER(email) AS email,
+               LOWER(SUBSTRING(email, INSTR(email, '@') + 1)) AS domain, COALESCE(UPPER(country), '??') AS country,
+               {time} AS ordered_at, YEAR({time}) AS year, {month} AS month,
+               CAST(amount AS DECIMAL(10, 2)) AS amount, TRY_CAST(quantity AS INT) AS quantity,
+               CASE WHEN CAST(amount AS DOUBLE) >= 1000 THEN 'large' ELSE 'small' END AS size,
+               REPLACE(note, ',', ';') AS note
+        FROM feed WHERE status <> 'cancelled' AND email LIKE '%@%'"""
+    own, peer = "PARSEDATETIME(ordered_at, 'dd/MM/yyyy HH:mm:ss')", "strptime(ordered_at, '%d/%m/%Y %H:%M:%S')"
+    return Workload(
+        "clean",
+        "",
+        query.format(time=peer, month=f"strftime({peer}, '%Y-%m')"),
+        cleaning=query.format(time=own, month=f"FORMATDATETIME({own}, 'yyyy-MM')"),
+        feed="orders",
+        times_duckdb=1,
+        most_mebibytes=250,
+    )
+
+
 WORKLOADS = [
     Workload("threshold", THRESHOLD_POLICY, THRESHOLD_SQL, times_duckdb=2, is_main=True),
     Workload(
@@ -156,7 +187,8 @@ WORKLOADS = [
         most_mebibytes=250,
         announces=True,
     ),
-    Workload("messy", THRESHOLD_POLICY, THRESHOLD_SQL, times_duckdb=1, messy=True),
+    Workload("messy", THRESHOLD_POLICY, THRESHOLD_SQL, times_duckdb=1, feed="messy"),
+    cleaning(),
     many_thresholds(),
     many_windows(),
     many_patterns(),

@@ -5,9 +5,9 @@ import shutil
 import pytest
 from harness import ERNE, ROOT, duckdb
 
-from scripts import plugins_page
+from scripts import reference_pages
 
-PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {plugins_page.PAGE})]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):
@@ -58,11 +58,17 @@ def test_settings(work, text):
     work.erne("check", "-c", "examples/alerts.conf", "--settings", "settings", "-i", "TOKEN=example")
 
 
-def test_the_plugins_page_is_current():
-    assert plugins_page.PAGE.read_text() == plugins_page.page(ERNE), "run scripts/plugins_page.py"
+def test_the_reference_is_current():
+    stored = {path.name: path.read_text() for path in reference_pages.DIRECTORY.iterdir()}
+    assert stored == reference_pages.pages(ERNE), "run scripts/reference_pages.py"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_cleaning_example(work):
+    assert "4 read = 2 written + 1 filtered + 1 rejected" in work.erne("run", "-c", "examples/cleaning/job.conf").stderr
+    assert duckdb(f"SELECT sum(total)::TEXT AS n FROM '{work.path}/out/orders/*.parquet'") == [{"n": "1241.75"}]
+
+
+@pytest.mark.parametrize("page", [*PAGES, *reference_pages.DIRECTORY.glob("*.md")], ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", re.sub("(?s)```.*?```", "", page.read_text())):
         headings = re.findall(r"^#+ (.*)", (page.parent / path).read_text(), re.MULTILINE)

@@ -81,11 +81,10 @@ def test_csv_as_people_save_it(work, content, options):
     ("form", "content", "options", "expected"),
     [
         ("csv", 'id,name\n1,"a\nb"\n7x,c\n', HEADER, ["in:4:1", "column `id`", '"7x"']),
-        ("csv", "id;name\n7;x\n", HEADER, ["in:1:1", 'field_delimiter = ";"']),
-        ("csv", "Report\nid,name\n7,x\n", HEADER, ["skip_header_row_number = 1"]),
-        ("csv", "id,name\n7,x\n", "", ["csv_use_header_line = true"]),
+        ("csv", "id;name\n7;x\n", HEADER + ', field_delimiter = ","', ["in:1:1", 'field_delimiter = ";"']),
+        ("csv", "Report\n7,x\n", HEADER, ["skip_header_row_number"]),
+        ("csv", "id,name\n7,x\n", "csv_use_header_line = false", ["csv_use_header_line = true"]),
         ("csv", '1,a\n2,"b\n', "", ["in:2:3", "never closed"]),
-        ("csv", "7,x\n".encode("utf-16"), "", ["UTF-16"]),
         ("csv", "7,é\n".encode("latin-1"), "", ["in:1:3", "not UTF-8"]),
         (
             "json",

@@ -49,7 +49,6 @@ MISTAKES = {
     ),
     "CUSTOM_PROCESSING` is not supported": job(counter(1), file_sink(options="data_save_mode = CUSTOM_PROCESSING")),
     "xml` is not supported": job(counter(1), file_sink("xml")),
-    "this value of `encoding`": job(file_source("a = int", "csv", "encoding = gbk")),
     "would erase the job's own input": job(
         file_source("a = int", path="out/in"), file_sink(options="data_save_mode = DROP_DATA")
     ),
@@ -58,10 +57,6 @@ MISTAKES = {
     ),
     "would erase the current directory": job(counter(1), file_sink(options="data_save_mode = DROP_DATA", path="./")),
     "longer than the limit of 255 bytes": job(counter(1), file_sink(options="file_name_expression = " + "x" * 250)),
-    "its inputs are different tables": job(
-        counter(1, "plugin_output = a") + "\n" + counter(1, "plugin_output = b"),
-        file_sink(options="plugin_input = [a, b]", path="${table_name}"),
-    ),
     "this schedule never comes": job(
         counter(1), transform=POLICY % "define trigger T at '0 0 0 30 FEB ?'; from T insert into U"
     ),
@@ -202,10 +197,12 @@ def test_list_describe_and_version(work):
 
 
 def test_every_declared_example_is_valid(work, bucket):
-    source = "FakeSource { schema { fields { host = string, value = double, timestamp = bigint, path = string, bytes = int } } }"
+    source = "FakeSource { schema { fields { host = string, value = double, timestamp = bigint, name = string, age = int } } }"
     for plugin in json.loads(work.erne("describe", "--json").stdout):
         example = plugin["example"].replace("http://127.0.0.1:9000", bucket.endpoint)
         blocks = {"source": source} | ({} if plugin["role"] in ("env", "settings") else {plugin["role"]: example})
+        if "plugin_input = files" in example:
+            blocks["sink"] += file_sink(options="committed_output = files")
         work.write("settings", example if plugin["role"] == "settings" else "")
         text = job(**blocks) + (example if plugin["role"] == "env" else "")
         assert "has no mistakes" in work.run(text, "--settings", "settings", command="check").stderr

@@ -101,7 +101,7 @@ def test_only_sinks_read_notices(work):
     text = job(
         counter(1, "plugin_output = rows"), file_sink(options=ANNOUNCING) + "\nConsole { plugin_input = big }", policy
     )
-    assert "only a sink can read those" in work.run(text, status=2).stderr
+    assert "only a sink can read that" in work.run(text, status=2).stderr
     assert "nothing reads `files`" in work.run(landing(1), status=2).stderr
     assert (
         "circle"

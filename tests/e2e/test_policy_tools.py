@@ -12,7 +12,7 @@ HISTORY = """define stream Cpu (host string, load double);
 def test_the_cookbook(work):
     recipes = sorted((ROOT / "examples/cookbook").glob("*.conf"))
     assert f"{len(recipes)} passed, 0 failed" in work.erne("test", *recipes).stderr
-    assert sorted(re.findall(r"cookbook/(\S+?)\)", (ROOT / "docs/testing-policies.md").read_text())) == [
+    assert sorted(re.findall(r"cookbook/(\S+?)\)", (ROOT / "docs/testing.md").read_text())) == [
         path.name for path in recipes
     ]
 
