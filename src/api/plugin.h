@@ -81,6 +81,8 @@ struct Plugin {
   /// Whether the host reads kTableListOption, or the other two, and makes the plugin once for each table.
   bool lists_tables = false;
   bool chooses_tables = false;
+  /// Whether it is made for each table even where its inputs could be one union.
+  bool heeds_tables = false;
   /// Whether it may find a row bad.
   bool rejects_rows = false;
   std::function<std::shared_ptr<void>()> default_options;
@@ -168,6 +170,10 @@ class Declaration {
     last().labels_output = true;
     return *this;
   }
+  Declaration& heeding_tables() {
+    plugin_.heeds_tables = true;
+    return *this;
+  }
   Declaration& rejecting_rows() {
     plugin_.rejects_rows = true;
     return *this;
@@ -178,7 +184,7 @@ class Declaration {
                     "Several tables. Each entry has all the options above, and inherits none.");
   }
   Declaration& choosing_tables() {
-    plugin_.chooses_tables = true;
+    plugin_.chooses_tables = plugin_.heeds_tables = true;
     return for_host(kTablePatternOption, "string",
                     "The options apply to tables whose whole path this matches, and the others pass unchanged.")
         .for_host(kTableEntriesOption, "list of value",

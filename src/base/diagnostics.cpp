@@ -56,8 +56,9 @@ std::string place_text(const Span& span) {
 void Diagnostics::add(Severity severity, Error detail) {
   if (severity == Severity::Error) ++errors_;
   // A block with several tables is checked once for each.
-  if (said_.emplace(detail.span.source.get(), detail.span.offset, detail.message).second)
-    all_.push_back({severity, std::move(detail)});
+  if (!said_.emplace(detail.span.source.get(), detail.span.offset, detail.message).second) return;
+  if (!subject.empty() && !detail.message.contains(subject)) detail.message += fmt::format(" (table {})", subject);
+  all_.push_back({severity, std::move(detail)});
 }
 
 std::string Diagnostics::render() const {

@@ -23,6 +23,8 @@ class Diagnostics {
  public:
   /// Those that the input turned out to hold. Whoever prints about it masks them.
   Secrets secrets;
+  /// The table that messages are about for now, if there are several.
+  std::string subject;
 
   void add(Severity severity, Error detail);
   void fail(Error detail) { add(Severity::Error, std::move(detail)); }

@@ -22,7 +22,11 @@ std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);
 bool equals_ignoring_case(std::string_view left, std::string_view right);
 
-std::string_view trim(std::string_view text);
+constexpr std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);

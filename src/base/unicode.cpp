@@ -50,9 +50,17 @@ void append_in_case(std::string& out, std::string_view text, LetterCase wanted) 
     return static_cast<unsigned char>(byte - first) < 26 ? static_cast<char>(byte ^ 0x20) : byte;
   };
   if (is_ascii(text)) {
-    const size_t start = out.size();
+    constexpr uint64_t kEachByte = 0x0101010101010101U;
+    size_t at = out.size();
     out += text;
-    std::ranges::transform(text, out.begin() + static_cast<ptrdiff_t>(start), changed);
+    for (char* const bytes = out.data(); at + sizeof(uint64_t) <= out.size(); at += sizeof(uint64_t)) {
+      // A byte's top bit comes on when it reaches the first letter, and again when it passes the last.
+      uint64_t word = load_unaligned<uint64_t>(bytes + at);
+      word ^=
+          (((word + kEachByte * (0x80 - first)) ^ (word + kEachByte * (0x80 - first - 26))) & kEachByte * 0x80) >> 2U;
+      std::memcpy(bytes + at, &word, sizeof word);
+    }
+    std::ranges::transform(std::span(out).subspan(at), out.data() + at, changed);
     return;
   }
   while (!text.empty()) {

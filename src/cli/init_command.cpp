@@ -25,17 +25,25 @@ std::string block_of(const Plugin& plugin, const std::string& options) {
 
 /// Its columns are left to be inferred.
 Result<std::string> options_for_reading(const std::string& path) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kFormats{{{".csv", "csv"},
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kFormats{{{".csv", "csv"},
                                                                                    {".tsv", "csv"},
                                                                                    {".json", "json"},
+                                                                                   {".jsonl", "json"},
                                                                                    {".ndjson", "json"},
                                                                                    {".parquet", "parquet"},
                                                                                    {".orc", "orc"},
                                                                                    {".txt", "text"},
                                                                                    {".log", "text"}}};
+  std::string name = to_lower(path);
+  std::string packing;
+  for (const std::string_view suffix : {".gz", ".zst", ".zip", ".tar"}) {
+    if (!name.ends_with(suffix)) continue;
+    name.resize(name.size() - suffix.size());
+    if (suffix == ".zip" || suffix == ".tar") packing = fmt::format("\narchive_compress_codec = {}", suffix.substr(1));
+  }
   for (const auto& [suffix, format] : kFormats) {
-    if (to_lower(fs::path(path).filename().native()).contains(suffix) && !path.contains("${"))
-      return fmt::format("path = {}\nfile_format_type = {}", json_string(path), format);
+    if (name.ends_with(suffix) && !path.contains("${"))
+      return fmt::format("path = {}\nfile_format_type = {}{}", json_string(path), format, packing);
   }
   return error("usage", "the name of {} does not show its format", path)
       .with_help("use --source LocalFile, and fill in the job");

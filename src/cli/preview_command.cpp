@@ -104,6 +104,10 @@ ExitStatus preview_command(const JobArguments& arguments, size_t rows, Style sty
   for (const Shown& shown : all)
     parts.push_back((style == Style::Json ? as_json_step : as_table)(shown, outcome.batches[shown.output]));
   const ExitStatus printed = print(style == Style::Json ? fmt::format("[{}]\n", join(parts, ",")) : join(parts, "\n"));
+  for (const auto& stage : outcome.result.stages) {
+    for (const auto& [fate, count] : stage.committed.tally.counts())
+      terminal.say(fmt::format("Rows so far that {}: {}\n", fate, with_commas(count)));
+  }
   if (outcome.result.failure) terminal.say(render(*outcome.result.failure));
   return outcome.result.failure ? kFailed : printed;
 }

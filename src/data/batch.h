@@ -107,6 +107,7 @@ struct Rejected {
   std::string raw;
   std::string position;
   std::string reason;
+  RowKind kind = RowKind::Insert;
 };
 
 /// What a decoder is to do beyond decoding.

@@ -56,7 +56,8 @@ std::optional<Int128> parse_decimal(std::string_view text, int precision, int sc
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
   int64_t shift = scale;
-  if (const size_t mark = text.find_first_of("eE"); mark != std::string_view::npos) {
+  if (const size_t mark = std::ranges::find_if(text, [](char byte) { return (byte | 0x20) == 'e'; }) - text.begin();
+      mark < text.size()) {
     const std::optional<int64_t> exponent = parse_integer(text.substr(mark + 1));
     if (!exponent || *exponent < INT32_MIN || *exponent > INT32_MAX) return std::nullopt;
     shift += *exponent;

@@ -51,6 +51,13 @@ std::optional<std::string> plain_number(std::string_view text, char mark) {
   return parse_double(out) ? std::optional(out) : std::nullopt;
 }
 
+bool is_ambiguous_number(const Spelling& spelling, const Type& type, std::string_view text) {
+  if (spelling.decimal_mark >= Spelling::Mark::Point) return false;
+  const bool doubts_points = spelling.decimal_mark == Spelling::Mark::Doubtful || type.is_integer();
+  return text.find_first_of(doubts_points ? ".," : ",") != std::string_view::npos && plain_number(text, ',') &&
+         plain_number(text, '.');
+}
+
 /// Its position from 1, or 0.
 int take_name(std::string_view& text, std::span<const std::string_view> names) {
   std::string_view rest = text;
@@ -154,8 +161,7 @@ std::optional<std::string> Spelling::plain(const Type& type, std::string_view te
   if (type.is_temporal()) return plain_moment(text, order);
   if (!type.is_number()) return std::nullopt;
   std::optional<std::string> number = plain_number(text, decimal_mark == Mark::Comma ? ',' : '.');
-  if (decimal_mark == Mark::Unknown && text.contains(',') && plain_number(text, ',')) number.reset();
-  return number;
+  return is_ambiguous_number(*this, type, text) ? std::nullopt : number;
 }
 
 bool Spelling::append(ColumnBuilder& builder, std::string_view text) const {
@@ -172,7 +178,9 @@ bool Spelling::append(ColumnBuilder& builder, std::string_view text) const {
     if (value) builder.append(Value::of_integer(*value));
     return value.has_value();
   }
-  if ((!type.is_number() || decimal_mark != Mark::Comma || !text.contains('.')) && append_parsed(builder, text))
+  if ((!type.is_number() || !text.contains('.') ||
+       (decimal_mark != Mark::Comma && !is_ambiguous_number(*this, type, trim(text)))) &&
+      append_parsed(builder, text))
     return true;
   // Beside a pattern, a date in another order is more likely a mistake than a date.
   if (type.is_temporal() && !is_time && (date || timestamp)) return false;
@@ -186,15 +194,17 @@ std::string Spelling::advice(const Type& type, std::string_view text) const {
     if (!is_plain_for(type))
       return "it fits neither the source's `date_format`, `time_format` or `datetime_format`, nor a form such as "
              "2031-05-06 07:08:09";
+    if (type.kind() == Kind::Date && parse_timestamp(text, Type::kMicroseconds))
+      return "a date would lose the time of day; make the column a timestamp, and CAST it in Sql";
     const std::optional<WrittenDate> written = written_date(text);
     return written ? date_advice(*written, type, order) : "";
   }
   if (!type.is_number() || plain(type, text) || !looks_like_number(text)) return {};
-  if (decimal_mark != Mark::Unknown)
+  if (decimal_mark >= Mark::Point)
     return fmt::format("the numbers of this file are read with a decimal {}; `decimal_separator` says which it is",
                        decimal_mark == Mark::Comma ? "comma" : "point");
   return plain_number(text, '.')
-             ? R"(it is ambiguous: set decimal_separator = "." if the comma groups thousands, or decimal_separator = "," if a fraction follows it)"
+             ? R"(it is ambiguous: set decimal_separator = "." or decimal_separator = "," for the sign that stands before a fraction)"
              : R"(for a decimal comma, set decimal_separator = ",")";
 }
 
@@ -203,7 +213,8 @@ void SpellingEvidence::see_number(std::string_view text) {
   const bool by_point = plain_number(trim(text), '.').has_value();
   const bool by_comma = plain_number(trim(text), ',').has_value();
   has_point_ = has_point_ || (by_point && !by_comma);
-  has_comma_ = has_comma_ || (by_comma && !by_point);
+  saw_comma_ = saw_comma_ || (by_comma && !by_point);
+  saw_either_point_ = saw_either_point_ || (by_point && by_comma && text.contains('.'));
   has_groups_by_comma_ = has_groups_by_comma_ || (by_point && !by_comma && text.contains(','));
 }
 
@@ -212,9 +223,22 @@ void SpellingEvidence::see_date(std::string_view text) {
   if (date && date->is_evidence) (date->order == Spelling::Order::DayFirst ? has_day_first_ : has_month_first_) = true;
 }
 
-void SpellingEvidence::settle(Spelling::Mark& mark) const {
-  if (has_comma_ || has_groups_by_comma_)
-    mark = !has_comma_ ? Spelling::Mark::Point : has_point_ ? Spelling::Mark::Unknown : Spelling::Mark::Comma;
+void SpellingEvidence::end_numbers() {
+  has_comma_ = has_comma_ || saw_comma_;
+  has_unsettled_point_ = has_unsettled_point_ || (saw_either_point_ && !saw_comma_);
+  saw_comma_ = saw_either_point_ = false;
+}
+
+void SpellingEvidence::settle(Spelling::Mark& mark, bool hints_at_comma) {
+  using Mark = Spelling::Mark;
+  end_numbers();
+  if (has_comma_) {
+    mark = has_point_ || has_unsettled_point_ ? Mark::Unknown : Mark::Comma;
+  } else if (has_groups_by_comma_) {
+    mark = Mark::Point;
+  } else if (hints_at_comma && has_unsettled_point_ && !has_point_ && mark == Mark::Unknown) {
+    mark = Mark::Doubtful;
+  }
 }
 
 void SpellingEvidence::settle(Spelling::Order& order) const {

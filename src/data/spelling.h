@@ -10,7 +10,8 @@ namespace erne {
 /// How people write numbers and dates in one file, beyond the plain spellings that always count. What could be read in
 /// two ways is read only where this says which.
 struct Spelling {
-  enum class Mark : uint8_t { Unknown, Point, Comma };
+  /// Unknown reads a point as the mark, and Doubtful does so only where it cannot group thousands.
+  enum class Mark : uint8_t { Unknown, Doubtful, Point, Comma };
   enum class Order : uint8_t { Unknown, DayFirst, MonthFirst };
 
   /// What stands before a fraction, and how `03/04/2031` is meant.
@@ -22,7 +23,8 @@ struct Spelling {
 
   /// Whether the plain spelling of a value is the first to try.
   [[nodiscard]] bool is_plain_for(const Type& type) const {
-    return type.is_number() ? decimal_mark != Mark::Comma : !type.is_temporal() || (!date && !time && !timestamp);
+    return type.is_number() ? decimal_mark != Mark::Comma && decimal_mark != Mark::Doubtful
+                            : !type.is_temporal() || (!date && !time && !timestamp);
   }
   /// As append_parsed.
   bool append(ColumnBuilder& builder, std::string_view text) const;
@@ -37,14 +39,20 @@ class SpellingEvidence {
  public:
   void see_number(std::string_view text);
   void see_date(std::string_view text);
-  /// Changes only what the values agree on.
-  void settle(Spelling::Mark& mark) const;
+  /// A decimal comma among the numbers so far says nothing of a `1.234` among later ones, nor the other way round.
+  void end_numbers();
+  /// Changes only what the values agree on. `hints_at_comma` is for a file that looks as if it might have one.
+  void settle(Spelling::Mark& mark, bool hints_at_comma);
   void settle(Spelling::Order& order) const;
 
  private:
   bool has_point_ = false;
   bool has_comma_ = false;
   bool has_groups_by_comma_ = false;
+  bool has_unsettled_point_ = false;
+  /// Since the last `end_numbers`.
+  bool saw_comma_ = false;
+  bool saw_either_point_ = false;
   bool has_day_first_ = false;
   bool has_month_first_ = false;
 };

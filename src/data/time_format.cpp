@@ -99,11 +99,13 @@ class PatternReader {
     return found;
   }
 
-  bool number(size_t fewest, size_t most, int least, int largest, int& value) {
+  ERNE_ALWAYS_INLINE bool number(size_t fewest, size_t most, int least, int largest, int& value) {
+    const std::string_view room = rest_.substr(0, most);
     size_t count = 0;
-    for (value = 0; count < std::min(most, rest_.size()) && is_digit(rest_[count]); ++count)
-      value = value * 10 + (rest_[count] - '0');
+    int sum = 0;
+    for (; count < room.size() && is_digit(room[count]); ++count) sum = sum * 10 + (room[count] - '0');
     rest_.remove_prefix(count);
+    value = sum;
     return count >= fewest && value >= least && value <= largest;
   }
 
@@ -130,7 +132,7 @@ class PatternReader {
     return true;
   }
 
-  bool read(const Part& part) {
+  ERNE_ALWAYS_INLINE bool read(const Part& part) {
     constexpr std::array<std::string_view, 2> kHalves{"AM", "PM"};
     const size_t fewest = digits_ == TimeFormat::Digits::Exact ? part.width : 1;
     switch (part.letter) {

@@ -134,10 +134,13 @@ std::optional<int64_t> parse_timestamp(std::string_view text, int scale) {
 }
 
 std::optional<int64_t> Moment::ticks(int scale) const {
-  const int64_t unit = nanoseconds_per_tick(scale);
-  const Int128 count = Int128{days} * (kNanosecondsPerDay / unit) + nanoseconds / unit;
-  if (nanoseconds % unit != 0 || count < INT64_MIN || count > INT64_MAX) return std::nullopt;
-  return static_cast<int64_t>(count);
+  const auto counted_in = [&](int64_t unit) -> std::optional<int64_t> {
+    const Int128 count = Int128{days} * (kNanosecondsPerDay / unit) + nanoseconds / unit;
+    if (nanoseconds % unit != 0 || count < INT64_MIN || count > INT64_MAX) return std::nullopt;
+    return static_cast<int64_t>(count);
+  };
+  // A constant divisor costs a tenth.
+  return scale == Type::kMicroseconds ? counted_in(1000) : counted_in(nanoseconds_per_tick(scale));
 }
 
 CivilDate civil_date(int64_t days) {

@@ -78,7 +78,8 @@ class TypeParser {
     std::vector<Field> fields;
     while (!take('}')) {
       const bool quoted = take('"');
-      const std::string name(word());
+      const std::string name(quoted ? rest_.substr(0, rest_.find('"')) : word());
+      rest_.remove_prefix(quoted ? name.size() : 0);
       if (name.empty() || (quoted && !take('"'))) return malformed("a field's name");
       if (find_field(fields, name)) return error("bad-type", "the field `{}` is declared twice", name);
       if (!take('=')) take(':');

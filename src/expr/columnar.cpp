@@ -90,6 +90,32 @@ const Column* Evaluator::stored_column(const Node& node) const {
 
 Operand Evaluator::values(const Node& node, Rows rows) {
   if (node.op == Op::Constant) return {&node.constant, 0};
+  return node.repetition != 0 ? repeated_values(node, rows) : fresh_values(node, rows);
+}
+
+Operand Evaluator::repeated_values(const Node& node, Rows rows) {
+  if (const auto found = known_.find(node.repetition);
+      found != known_.end() && std::ranges::includes(found->second.rows, rows)) {
+    const Known& known = found->second;
+    if (known.rows.size() == rows.size()) return {known.values};
+    auto* some = arena_.allocate<Value>(rows.size());
+    for (size_t index = 0, place = 0; index < rows.size(); ++index) {
+      while (known.rows[place] != rows[index]) ++place;
+      some[index] = known.values[place];
+    }
+    return {some};
+  }
+  const Operand fresh = fresh_values(node, rows);
+  auto* kept = known_arena_.allocate<Value>(rows.size());
+  for (size_t index = 0; index < rows.size(); ++index) {
+    if (known_arena_.used() > kMostBatchBytes) return fresh;
+    kept[index] = fresh[index].borrows() ? Value::of_text(known_arena_.copy(fresh[index].text())) : fresh[index];
+  }
+  known_[node.repetition] = {{rows.begin(), rows.end()}, kept};
+  return fresh;
+}
+
+Operand Evaluator::fresh_values(const Node& node, Rows rows) {
   const std::span<Value> out(arena_.allocate<Value>(rows.size()), rows.size());
   ++depth_;
   if (!rows.empty()) fill(node, rows, out);

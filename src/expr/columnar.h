@@ -25,6 +25,8 @@ class Evaluator {
 
  private:
   Operand values(const Node& node, Rows rows);
+  Operand repeated_values(const Node& node, Rows rows);
+  Operand fresh_values(const Node& node, Rows rows);
   void fill(const Node& node, Rows rows, std::span<Value> out);
   void fill_chosen(const Node& node, Rows rows, std::span<Value> out);
   void fill_sharing(const Node& node, Rows rows, std::span<Value> out);
@@ -41,6 +43,13 @@ class Evaluator {
   std::vector<RowFault> faults_;
   /// By row.
   absl::flat_hash_map<const Node*, const Value*> shared_;
+  struct Known {
+    Selection rows;
+    const Value* values = nullptr;
+  };
+  /// By the number of their repetition.
+  absl::flat_hash_map<uint32_t, Known> known_;
+  Arena known_arena_;
 };
 
 inline Selection select_rows(const Node& condition, std::span<const Column> columns, Selection rows) {

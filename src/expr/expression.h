@@ -81,6 +81,8 @@ struct Node {
   bool pure = true;
   uint32_t slot = 0;
   uint32_t index = 0;
+  /// If not 0, all nodes of a step that have this number give the same, so columns compute it once.
+  uint32_t repetition = 0;
   Value constant;
   Value (*on_row)(const Node& self, const Frame& frame) = nullptr;
   void (*on_columns)(const Node& self, std::span<const Operand> arguments, std::span<Value> out,

@@ -74,6 +74,13 @@ Result<Expr> sharing(const Expr& value, const std::function<Result<Expr>(const E
   return made({.op = Op::Share, .arguments = {value, stand_in, body}, .type = body->type, .name = "with"});
 }
 
+Expr repeated(const Expr& value, uint32_t repetition) {
+  if (repetition == 0 || !value->pure) return value;
+  Node node = *value;
+  node.repetition = repetition;
+  return std::make_shared<const Node>(std::move(node));
+}
+
 Expr placed(const Expr& value, const Span& span) {
   if (value->span.source || (value->arguments.empty() && value->op != Op::Apply)) return value;
   Node node = *value;

@@ -94,6 +94,8 @@ Expr choose(std::vector<Expr> parts);
 Expr member(Expr row, size_t field);
 /// `use` may refer to its argument any number of times, and `value` is computed once.
 Result<Expr> sharing(const Expr& value, const std::function<Result<Expr>(const Expr&)>& use);
+/// The same, with that number of a repetition if it is pure.
+Expr repeated(const Expr& value, uint32_t repetition);
 /// The same, where the parts that may fail and have no place yet have this one.
 Expr placed(const Expr& value, const Span& span);
 

@@ -41,7 +41,14 @@ class Run {
     mapped_.origins = all_rows(batch.rows);
   }
 
-  bool take(const Step& step) { return project(step) && (!step.explosion || explode(*step.explosion)); }
+  /// `wanted` are the outputs that anyone reads. Only those are repeated for each element.
+  bool take(const Step& step, const std::vector<bool>& wanted) {
+    if (!project(step)) return false;
+    for (size_t column = 0; step.explosion && column < wanted.size(); ++column) {
+      if (!wanted[column]) mapped_.batch.columns[column] = Column::absent(mapped_.batch.rows);
+    }
+    return !step.explosion || explode(*step.explosion);
+  }
 
   Mapped finish(size_t rows_given) {
     keep_first_of_each_row(mapped_.faults);
@@ -201,28 +208,34 @@ Derivation Program::derivation() const {
   return whole;
 }
 
-std::vector<bool> Program::columns_needed(std::vector<bool> wanted) const {
+std::vector<std::vector<bool>> Program::needs(std::vector<bool> wanted) const {
+  std::vector<std::vector<bool>> all(steps.size() + 1);
+  all.back() = std::move(wanted);
   for (size_t index = steps.size(); index-- > 0;) {
     const Step& step = steps[index];
-    if (step.explosion) wanted[step.explosion->output] = true;
-    std::vector<bool> needed(index == 0 ? input->fields.size() : steps[index - 1].outputs.size());
+    if (step.explosion) all[index + 1][step.explosion->output] = true;
+    all[index].resize(index == 0 ? input->fields.size() : steps[index - 1].outputs.size());
     const auto need = [&](const Expr& value) {
       for (const Expr& read : inputs_of(value)) {
-        if (is_copy(read)) needed[read->index] = true;
+        if (is_copy(read)) all[index][read->index] = true;
       }
     };
     need(step.condition);
     for (size_t output = 0; output < step.outputs.size(); ++output) {
-      if (wanted[output] || !is_copy(step.outputs[output].value)) need(step.outputs[output].value);
+      if (all[index + 1][output] || !is_copy(step.outputs[output].value)) need(step.outputs[output].value);
     }
-    wanted = std::move(needed);
   }
-  return wanted;
+  return all;
 }
 
 std::optional<Mapped> Program::run(const Batch& batch, int64_t now) const {
   Run run(batch, now);
-  if (!std::ranges::all_of(steps, [&](const Step& step) { return run.take(step); })) return std::nullopt;
+  const bool explodes = std::ranges::any_of(steps, [](const Step& step) { return step.explosion.has_value(); });
+  const auto wanted = explodes ? needs(std::vector(steps.back().outputs.size(), true))
+                               : std::vector<std::vector<bool>>(steps.size() + 1);
+  for (size_t index = 0; index < steps.size(); ++index) {
+    if (!run.take(steps[index], wanted[index + 1])) return std::nullopt;
+  }
   Mapped mapped = run.finish(batch.rows);
   if (clears_kinds) mapped.batch.kinds.clear();
   return mapped;

@@ -48,7 +48,9 @@ struct Program {
   /// For each column of the output, the column of the input that it is a mere copy of.
   [[nodiscard]] std::vector<std::optional<size_t>> copies() const;
   /// The columns of the input that it reads, given those of the output that anyone does. All that may fail is computed.
-  [[nodiscard]] std::vector<bool> columns_needed(std::vector<bool> wanted) const;
+  [[nodiscard]] std::vector<bool> columns_needed(std::vector<bool> wanted) const { return needs(std::move(wanted))[0]; }
+  /// The same for the input of each step, and then for the output.
+  [[nodiscard]] std::vector<std::vector<bool>> needs(std::vector<bool> wanted) const;
 
   /// `now` is in microseconds. The batch that it gives has no table. Nothing if the result would be too large, so that
   /// the caller must try fewer rows.

@@ -29,12 +29,22 @@ std::pair<size_t, size_t> usual_width(const SampleRows& rows) {
   return usual;
 }
 
+bool stands_without_space(std::string_view bytes, char sign) {
+  bool is_quoted = false;
+  for (size_t at = 0; at + 1 < bytes.size(); ++at) {
+    is_quoted = is_quoted != (bytes[at] == '"');
+    if (!is_quoted && bytes[at] == sign && bytes[at + 1] != ' ') return true;
+  }
+  return false;
+}
+
 /// The one that splits the most rows alike. A comma also stands in numbers and in text, so it loses a tie.
 std::string likeliest_delimiter(std::string_view bytes, bool is_whole, DecodeOptions options) {
   constexpr size_t kRowsLookedAt = 200;
   std::string best = ",";
   std::pair<size_t, size_t> best_score;
   for (const std::string_view delimiter : {",", ", ", ";", "; ", "\t", "|", "\x01"}) {
+    if (delimiter.size() > 1 && stands_without_space(bytes.substr(0, kSampleBytes), delimiter[0])) continue;
     options.field_delimiter = delimiter;
     const auto [width, rows] = usual_width(sample_rows(options, bytes, is_whole, kRowsLookedAt));
     const bool wins_tie = delimiter.starts_with(best)
@@ -60,8 +70,8 @@ bool is_word(std::string_view value) {
   return !looks_like_number(value) && !looks_like_date(value) && infer_type({&value, 1}, {}).kind() == Kind::String;
 }
 
-/// Whether it has words where the rows below it have none, or else nothing but words.
-bool heads(std::span<const std::vector<std::string>> rows, const DecodeOptions& options) {
+/// Whether the first row has words where the rows below it have none.
+bool stands_out(std::span<const std::vector<std::string>> rows, const DecodeOptions& options) {
   constexpr size_t kRowsLookedAt = 50;
   const std::span<const std::vector<std::string>> below = rows.subspan(1, std::min(rows.size() - 1, kRowsLookedAt));
   for (size_t index = 0; index < rows[0].size(); ++index) {
@@ -72,20 +82,52 @@ bool heads(std::span<const std::vector<std::string>> rows, const DecodeOptions& 
         std::ranges::count_if(rows[0], is_word) * 2 > std::ssize(rows[0]) - 1)
       return true;
   }
-  return options.skipped_lines == 0 && std::ranges::all_of(rows[0], is_word);
+  return false;
+}
+
+bool heads(std::span<const std::vector<std::string>> rows, const DecodeOptions& options) {
+  return stands_out(rows, options) || (options.skipped_lines == 0 && std::ranges::all_of(rows[0], is_word));
+}
+
+/// Where nothing but the custom of files speaks for what was decided.
+std::optional<Error> doubt_about_top(const SampleRows& rows, size_t titles, const DecodeOptions& options) {
+  if (stands_out(std::span(rows).subspan(titles), options) || std::ranges::none_of(rows[titles], is_word) ||
+      (!options.guesses_header && titles == 0))
+    return std::nullopt;
+  return error("unsure-header", "the first line is taken for {}, though nothing shows that it is",
+               titles > 0       ? "a title"
+               : options.header ? "a header"
+                                : "data")
+      .with_help(
+          "`csv_use_header_line`, `skip_header_row_number` and `field_delimiter` settle it, and so does a `schema`");
 }
 
 /// One file, from its header on if it has one.
-SampleRows rows_of(const Sample& sample, DecodeOptions& options, bool is_first) {
+SampleRows rows_of(const Sample& sample, DecodeOptions& options, bool is_first, std::vector<Error>& doubts) {
   std::string_view bytes = sample.bytes;
   bytes.remove_prefix(bytes.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
   const std::optional<std::string> declared = declared_delimiter(bytes);
+  const std::string_view top = after_lines(bytes, declared ? 1 : 0);
   bytes = after_lines(bytes, std::max<size_t>(options.skipped_lines, declared ? 1 : 0));
   DecodeOptions own = options;
   if (options.guesses_delimiter)
     own.field_delimiter = declared.value_or(likeliest_delimiter(bytes, sample.is_whole, options));
   if (is_first) options.field_delimiter = own.field_delimiter;
   SampleRows rows = sample_rows(own, bytes, sample.is_whole, SIZE_MAX);
+  if (options.header && options.skipped_lines > 0 && !declared) {
+    // SeaTunnel skips the lines after the header. A title above it is not as wide as the rows.
+    const SampleRows first = sample_rows(own, top, sample.is_whole, 1);
+    if (!first.empty() && first[0].size() >= usual_width(rows).first && !std::ranges::contains(first[0], "") &&
+        first[0].size() > 1) {
+      rows = sample_rows(own, after_lines(top, options.skipped_lines + 1), sample.is_whole, SIZE_MAX);
+      rows.insert(rows.begin(), first[0]);
+    }
+  }
+  if (const std::string other =
+          is_first && usual_width(rows).first == 1 ? likeliest_delimiter(bytes, sample.is_whole, own) : ",";
+      other != "," && other != own.field_delimiter)
+    doubts.push_back(error("one-column", "this file has one column, since `field_delimiter` is not in it")
+                         .with_help("set field_delimiter = " + json_string(other)));
   std::erase_if(rows,
                 [](const std::vector<std::string>& row) { return std::ranges::all_of(row, &std::string::empty); });
   if (rows.empty()) return rows;
@@ -101,6 +143,8 @@ SampleRows rows_of(const Sample& sample, DecodeOptions& options, bool is_first) 
     ++titles;
   if (!heads(std::span(rows).subspan(titles), options)) titles = 0;
   if (is_first && options.guesses_header) options.header = heads(std::span(rows).subspan(titles), options);
+  if (std::optional<Error> doubt = is_first ? doubt_about_top(rows, titles, options) : std::nullopt)
+    doubts.push_back(std::move(*doubt));
   if (options.header) rows.erase(rows.begin(), rows.begin() + static_cast<ptrdiff_t>(titles));
   return rows;
 }
@@ -130,12 +174,15 @@ std::optional<Error> doubt_about(const std::string& name, std::vector<std::strin
 }  // namespace
 
 Inferred infer_csv(std::span<const Sample> samples, DecodeOptions& options) {
+  Inferred inferred;
+  SpellingEvidence evidence;
   std::deque<SampleRows> files;
   std::vector<std::pair<std::string, std::vector<std::string_view>>> columns;
   absl::flat_hash_map<std::string, size_t> places;
   for (const Sample& sample : samples) {
-    SampleRows& rows = files.emplace_back(rows_of(sample, options, columns.empty()));
-    if (rows.empty()) continue;
+    SampleRows& rows = files.emplace_back(rows_of(sample, options, columns.empty(), inferred.doubts));
+    if (rows.empty() || (options.header && !columns.empty() && !heads(rows, options) && !places.contains(rows[0][0])))
+      continue;
     std::vector<std::string> header =
         options.header ? rows[0]
                        : std::vector<std::string>(std::ranges::max(rows, {}, &std::vector<std::string>::size).size());
@@ -151,21 +198,25 @@ Inferred infer_csv(std::span<const Sample> samples, DecodeOptions& options) {
       if (place == columns.size()) columns.emplace_back(replace_invalid_utf8(name), std::vector<std::string_view>());
       added[name] = place;
       added.try_emplace(to_lower(name), place);
-      std::ranges::copy(values_at(rows, index++, options), std::back_inserter(columns[place].second));
+      const std::vector<std::string_view> values = values_at(rows, index++, options);
+      for (const std::string_view value :
+           std::ranges::all_of(values, looks_like_number) ? values : std::span<const std::string_view>())
+        evidence.see_number(value);
+      if (options.field_delimiter.starts_with(',')) evidence.end_numbers();
+      std::ranges::copy(values, std::back_inserter(columns[place].second));
     }
+    evidence.end_numbers();
     places.merge(added);
   }
   options.guesses_header = false;
-  SpellingEvidence evidence;
   for (const auto& [name, values] : columns) {
-    const bool are_numbers = std::ranges::all_of(values, looks_like_number);
-    const bool are_dates = !are_numbers && std::ranges::all_of(values, looks_like_date);
-    for (const std::string_view value : are_numbers || are_dates ? values : std::span<const std::string_view>())
-      are_numbers ? evidence.see_number(value) : evidence.see_date(value);
+    for (const std::string_view value :
+         std::ranges::all_of(values, looks_like_date) ? values : std::span<const std::string_view>())
+      evidence.see_date(value);
   }
-  if (options.guesses_decimal_mark) evidence.settle(options.spelling.decimal_mark);
+  if (options.guesses_decimal_mark)
+    evidence.settle(options.spelling.decimal_mark, options.field_delimiter.starts_with(';'));
   evidence.settle(options.spelling.order);
-  Inferred inferred;
   for (const auto& [name, values] : columns) {
     inferred.fields.push_back({name, infer_type(values, options.spelling)});
     if (inferred.fields.back().type.kind() != Kind::String) continue;

@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "format/field_splitter.h"
+#include "format/inference.h"
 #include "format/row_decoder.h"
 
 namespace erne {
@@ -41,7 +43,11 @@ class DelimitedParse {
       if (rows_ == kSampleRows && rows_before < rows_) reserve(end);
       if (taken) [[likely]]
         continue;
-      if (!trace.care.sets_aside) return std::unexpected(std::move(taken.error()));
+      // A quote that is never closed has taken all later rows with it.
+      const bool took_rest = !is_split_ && end == bytes_.size() && count_line_breaks(trim(bytes_.substr(start))) > 0;
+      taken.error().hides_line = std::ranges::any_of(options_.table->fields, is_secret_name, &Field::name) ||
+                                 std::ranges::any_of(options_.header_names, is_secret_name);
+      if (!trace.care.sets_aside || took_rest) return std::unexpected(std::move(taken.error()));
       trace.set_aside.push_back({start, end, std::move(taken.error())});
       for (const Target& target : layout_.stored) columns_[target.column].truncate(rows_);
       if (invalid_ < end) invalid_ = end + std::min(find_invalid_utf8(bytes_.substr(end)), bytes_.size());
@@ -75,8 +81,10 @@ class DelimitedParse {
 
   ERNE_ALWAYS_INLINE std::expected<void, BadRow> take_row(size_t start, size_t& end) {
     auto split = layout_.splitter.split(bytes_, start, fields_, arena_);
+    is_split_ = true;
     if (!split) [[unlikely]] {
       const size_t size = layout_.splitter.first_row(bytes_.substr(start));
+      is_split_ = size > 0;
       end = size > 0 ? start + size : bytes_.size();
       return std::unexpected(std::move(split.error()));
     }
@@ -84,12 +92,17 @@ class DelimitedParse {
     if (invalid_ < end) [[unlikely]]
       return std::unexpected(BadRow::not_utf8(invalid_, options_.charset));
     if (is_no_row()) return {};
+    if (options_.is_inferred && has_surplus()) [[unlikely]] {
+      const RawField& extra = fields_[layout_.columns_by_field.size()];
+      return std::unexpected(BadRow{extra.offset, extra.size, "this row has more fields than the inferred columns",
+                                    "check `field_delimiter` and `skip_header_row_number`, or give a `schema`"});
+    }
     for (const Target& target : layout_.stored) {
       ColumnBuilder& column = columns_[target.column];
       if (target.field >= fields_.size()) [[unlikely]] {
         column.append_null();
       } else if (const RawField& field = fields_[target.field];
-                 !append_plain(target, field.text, column) && !append_field(field, column)) {
+                 !append_plain(target, field, column) && !append_field(field, column)) {
         return std::unexpected(mismatch(field, options_.table->fields[target.column]));
       }
     }
@@ -131,37 +144,40 @@ class DelimitedParse {
         }))
       tally_.add("have a space after each separator, which strings keep unless it is part of `field_delimiter`");
     if (fields.size() < expected) tally_.add("had too few fields, and got null for the rest");
-    if (fields.size() > expected &&
-        std::ranges::any_of(fields.subspan(expected), [](const RawField& field) { return !field.text.empty(); }))
-      tally_.add("had more fields than there are columns, and lost the surplus");
+    if (has_surplus()) tally_.add("had more fields than there are columns, and lost the surplus");
+  }
+
+  [[nodiscard]] bool has_surplus() const {
+    const size_t expected = layout_.columns_by_field.size();
+    return fields_.size() > expected && std::ranges::any_of(std::span(fields_).subspan(expected),
+                                                            [](const RawField& field) { return !field.text.empty(); });
   }
 
   /// The usual field, without a call. False leaves it to `append_field`.
-  ERNE_ALWAYS_INLINE static bool append_plain(const Target& target, std::string_view text, ColumnBuilder& column) {
+  ERNE_ALWAYS_INLINE static bool append_plain(const Target& target, const RawField& field, ColumnBuilder& column) {
+    const std::string_view text = field.text;
     if (!target.is_plain || text.empty()) return false;
     if (target.kind == Kind::String) {
       if (is_space(text.front()) && is_space(text.back())) return false;
-      column.append_text(text);
+      field.quoted ? column.append_text(text) : column.append_padded_text(text);
       return true;
     }
-    if (has_leading_zero(text)) return false;
+    if (has_leading_zero(text) || text[0] == '+') return false;
     const auto append = [&](auto value) {
       if (value) column.append_fixed(*value);
       return value.has_value();
     };
-    if (target.kind == Kind::Double) return append(parse_double(text));
+    if (target.kind == Kind::Double) return text.size() <= kDigitsAlwaysKept && append(parse_double(text));
+    if (column.type().is_integer() && text.size() > 4 && text[text.size() - 4] == '.') return false;
     return target.kind == Kind::BigInt ? append(parse_integer(text)) : append_parsed(column, text);
   }
 
   bool append_field(const RawField& field, ColumnBuilder& column) const {
     if (!is_null(field, column.type()))
-      return !loses_zeros(field.text, column.type()) && append_value(column, field.text, 0);
+      return (!options_.is_inferred || loss_in(column.type(), field.text, options_.spelling).empty()) &&
+             append_value(column, field.text, 0);
     column.append_null();
     return true;
-  }
-
-  [[nodiscard]] bool loses_zeros(std::string_view text, const Type& type) const {
-    return options_.is_inferred && type.is_number() && has_leading_zero(trim(text));
   }
 
   [[nodiscard]] bool is_null(const RawField& field, const Type& type) const {
@@ -200,7 +216,6 @@ class DelimitedParse {
 
   [[nodiscard]] BadRow mismatch(const RawField& field, const Field& column) const {
     BadRow bad = BadRow::mismatch(field.offset, field.size, column, column.type, field.text, options_);
-    if (loses_zeros(field.text, column.type)) bad.message += ", which would lose its leading zero";
     if (std::ranges::none_of(field.text, is_digit)) bad.help += "; if this stands for null, set `null_format`";
     if (equals_ignoring_case(trim(field.text), column.name)) {
       bad.help = options_.syntax == RowSyntax::Csv && !options_.header
@@ -218,6 +233,8 @@ class DelimitedParse {
   std::vector<RawField> fields_;
   Arena arena_;
   size_t rows_ = 0;
+  /// Whether the end of the last row was found.
+  bool is_split_ = true;
   Tally tally_;
 };
 
@@ -232,8 +249,8 @@ class DelimitedDecoder final : public RowDecoder {
       if (!column) continue;
       is_in_file[*column] = true;
       const Type& type = fields[*column].type;
-      const bool is_plain =
-          !options.null_text && !type.is_nested() && type.kind() != Kind::Bytes && options.spelling.is_plain_for(type);
+      const bool is_plain = !options.null_text && !type.is_nested() && type.kind() != Kind::Bytes &&
+                            options.spelling.is_plain_for(type) && !(options.is_inferred && type.is_timestamp());
       if (options.wanted.empty() || options.wanted[*column] || type.kind() != Kind::String)
         layout_.stored.push_back({field, *column, type.kind(), is_plain});
     }

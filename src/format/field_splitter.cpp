@@ -21,6 +21,15 @@ size_t quoted_end(std::string_view bytes, size_t open) {
   return close == kNone ? kNone : close + 1;
 }
 
+#ifdef __SSE2__
+/// A bit for each of 16 bytes that is a line break or one of these two.
+unsigned stops_in(const char* bytes, char one, char other) {
+  const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes));
+  const auto is = [block](char byte) { return _mm_cmpeq_epi8(block, _mm_set1_epi8(byte)); };
+  return _mm_movemask_epi8(_mm_or_si128(_mm_or_si128(is(one), is(other)), _mm_or_si128(is('\n'), is('\r'))));
+}
+#endif
+
 bool fits_nesting_separators(const Type& type, size_t level) {
   if (!type.is_nested()) return true;
   return level < kNestingSeparators &&
@@ -57,10 +66,7 @@ bool FieldSplitter::delimiter_at(std::string_view bytes, size_t position) const 
 size_t FieldSplitter::plain_end(std::string_view bytes, size_t position) const {
 #ifdef __SSE2__
   for (; is_simple_ && position + sizeof(__m128i) <= bytes.size(); position += sizeof(__m128i)) {
-    const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes.data() + position));
-    const auto is = [block](char byte) { return _mm_cmpeq_epi8(block, _mm_set1_epi8(byte)); };
-    const auto found =
-        static_cast<unsigned>(_mm_movemask_epi8(_mm_or_si128(is(delimiter_[0]), _mm_or_si128(is('\n'), is('\r')))));
+    const unsigned found = stops_in(bytes.data() + position, delimiter_[0], delimiter_[0]);
     if (found != 0) return position + std::countr_zero(found);
   }
 #endif
@@ -102,6 +108,24 @@ size_t FieldSplitter::whole_rows(std::string_view bytes) const {
 std::expected<size_t, BadRow> FieldSplitter::split(std::string_view bytes, size_t start, std::vector<RawField>& fields,
                                                    Arena& arena) const {
   fields.clear();
+#ifdef __SSE2__
+  // Fields without quotes are cut from one mask for each block.
+  for (size_t block = start; is_simple_ && block + sizeof(__m128i) <= bytes.size(); block += sizeof(__m128i)) {
+    for (unsigned found = stops_in(bytes.data() + block, delimiter_[0], quoting_ ? '"' : '\n'); found != 0;
+         found &= found - 1) {
+      const size_t end = block + std::countr_zero(found);
+      if (quoting_ && bytes[end] == '"') return split_rest(bytes, start, fields, arena);
+      fields.emplace_back(std::string_view(bytes.data() + start, end - start), start, end - start);
+      if (bytes[end] != delimiter_[0]) return end + (bytes[end] == '\n' ? 1 : row_ending_at(bytes, end));
+      start = end + 1;
+    }
+  }
+#endif
+  return split_rest(bytes, start, fields, arena);
+}
+
+std::expected<size_t, BadRow> FieldSplitter::split_rest(std::string_view bytes, size_t start,
+                                                        std::vector<RawField>& fields, Arena& arena) const {
   for (;; start += delimiter_.size()) {
     const bool quoted = opens_quote(bytes, start);
     const size_t closed = quoted ? quoted_end(bytes, start) : start;

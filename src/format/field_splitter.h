@@ -32,6 +32,8 @@ class FieldSplitter {
                                       Arena& arena) const;
 
  private:
+  std::expected<size_t, BadRow> split_rest(std::string_view bytes, size_t start, std::vector<RawField>& fields,
+                                           Arena& arena) const;
   [[nodiscard]] size_t row_ending_at(std::string_view bytes, size_t position) const;
   [[nodiscard]] bool delimiter_at(std::string_view bytes, size_t position) const;
   /// The position of the next delimiter or row ending, or the size of `bytes`.

@@ -169,6 +169,8 @@ class Head {
     const bool is_found = best.match.count > 0 && (options_.header || (best.match.count >= all && !could_be_data));
     position_ = is_found ? best.position : first;
     if (is_found || !options_.header) starved_ = was_starved;
+    if (!is_found && !options_.header && best.match.count > 1)
+      tally_.add("name some of the columns, and were read as data; `csv_use_header_line` says what they are");
     if (!is_found) return options_.header && !starved_ ? explain_missing_header() : std::expected<void, BadRow>();
     tally_.add("stood above the header, and were skipped", best.titles);
     if (!std::exchange(options_.header, true)) tally_.add("named the columns, and were taken for a header");
@@ -225,8 +227,13 @@ class Head {
   /// With the wrong delimiter, whole lines would land in a first column of strings and all others would be null.
   std::expected<Targets, BadRow> targets_by_position() {
     const size_t given = fields(options_.field_delimiter).size();
+    constexpr size_t kRowsLookedAt = 200;
+    const bool fits_later_rows =
+        given < columns().size() &&
+        std::ranges::contains(sample_rows(options_, bytes_.substr(position_, kSampleBytes), complete_, kRowsLookedAt),
+                              columns().size(), &std::vector<std::string>::size);
     for (const std::string_view delimiter : kUsualDelimiters) {
-      if (columns().size() == 1 || delimiter == options_.field_delimiter ||
+      if (fits_later_rows || columns().size() == 1 || delimiter == options_.field_delimiter ||
           fields(delimiter).size() != columns().size())
         continue;
       if (given < columns().size()) {
@@ -254,21 +261,24 @@ class Head {
     constexpr size_t kRowsLookedAt = 500;
     // Always the same bytes, so that a resumed job reads the file as before.
     const std::string_view sample = bytes_.substr(0, kSampleBytes).substr(std::min(position_, kSampleBytes));
-    const bool may_have_commas = options_.guesses_decimal_mark &&
-                                 (options_.field_delimiter == "," ? sample.contains('"') : sample.contains(','));
+    const bool hints_at_comma = options_.guesses_delimiter && options_.field_delimiter.starts_with(';');
+    const bool may_have_commas =
+        options_.guesses_decimal_mark &&
+        (hints_at_comma || (options_.field_delimiter == "," ? sample.contains('"') : sample.contains(',')));
     if (!may_have_commas && std::ranges::none_of(columns(), &Type::is_temporal, &Field::type)) return;
     SpellingEvidence evidence;
-    for (const std::vector<std::string>& values :
-         sample_rows(options_, sample, complete_ && bytes_.size() < kSampleBytes, kRowsLookedAt)) {
-      for (size_t index = 0; index < std::min(values.size(), targets.size()); ++index) {
-        const Type type = targets[index] ? columns()[*targets[index]].type : Type();
-        if (type.is_number() && may_have_commas) evidence.see_number(values[index]);
-        if (type.is_temporal()) evidence.see_date(values[index]);
+    const SampleRows rows = sample_rows(options_, sample, complete_ && bytes_.size() < kSampleBytes, kRowsLookedAt);
+    for (size_t index = 0; index < targets.size(); ++index) {
+      const Type type = targets[index] ? columns()[*targets[index]].type : Type();
+      for (const std::vector<std::string>& values : rows) {
+        if (index < values.size() && type.is_number() && may_have_commas) evidence.see_number(values[index]);
+        if (index < values.size() && type.is_temporal()) evidence.see_date(values[index]);
       }
+      if (options_.field_delimiter.starts_with(',')) evidence.end_numbers();
     }
     Spelling& spelling = options_.spelling;
     const auto [mark, order] = std::pair(spelling.decimal_mark, spelling.order);
-    evidence.settle(spelling.decimal_mark);
+    evidence.settle(spelling.decimal_mark, hints_at_comma);
     evidence.settle(spelling.order);
     if (spelling.decimal_mark != mark && spelling.decimal_mark == Spelling::Mark::Comma)
       options_.remarks.emplace_back("have a decimal comma, as the top of their file shows");

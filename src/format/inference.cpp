@@ -17,8 +17,7 @@ bool all_read_as(const Type& type, std::span<const std::string_view> values, con
 
 /// Whether the nearest double prints as the same number.
 bool survives_as_double(std::string_view number, int scale) {
-  constexpr size_t kAlwaysKept = 15;
-  if (number.size() <= kAlwaysKept || number.find_first_of("eE") != std::string_view::npos) return true;
+  if (number.size() <= kDigitsAlwaysKept || number.find_first_of("eE") != std::string_view::npos) return true;
   std::string printed;
   append_double(printed, parse_double(number).value_or(0));
   const std::optional<Int128> exact = parse_decimal(number, Type::kMostDecimalDigits, scale);
@@ -110,7 +109,11 @@ class JsonShape {
     if (form_ == Form::Object)
       return parts_.empty() || parts_.size() > kMostKeys ? Kind::String : Type::row(fields(spelling, depth));
     if (form_ == Form::Boolean) return Kind::Boolean;
-    if (form_ == Form::Number) return number_type(values_, {}).value_or(Kind::Double);
+    if (form_ == Form::Number) {
+      const bool are_doubles =
+          std::ranges::all_of(values_, [](std::string_view value) { return loss_in(Kind::Double, value, {}).empty(); });
+      return number_type(values_, {}).value_or(are_doubles ? Kind::Double : Kind::String);
+    }
     const bool may_be_time =
         spelling.date || spelling.timestamp ||
         std::ranges::all_of(values_, [](std::string_view value) { return value.size() >= 10 && value[4] == '-'; });
@@ -126,12 +129,27 @@ class JsonShape {
 
 }  // namespace
 
+std::string_view loss_in(const Type& type, std::string_view text, const Spelling& spelling) {
+  text = trim(text);
+  if (type.is_timestamp() && has_offset(text) != (type.kind() == Kind::TimestampTz))
+    return "differs from the first rows in having a zone";
+  if (!type.is_number()) return {};
+  if (has_leading_zero(text)) return "would lose its leading zero";
+  if (text.starts_with('+')) return "would lose its plus sign";
+  if (type.kind() != Kind::Double || text.size() <= kDigitsAlwaysKept) return {};
+  const std::string number = spelling.plain(type, text).value_or("");
+  const size_t places = number.contains('.') ? std::min<size_t>(number.size() - number.find('.') - 1, 100) : 0;
+  return survives_as_double(number, static_cast<int>(places)) ? "" : "would lose digits";
+}
+
 Type infer_type(std::span<const std::string_view> values, const Spelling& spelling) {
   if (values.empty()) return Kind::String;
   if (std::ranges::all_of(values, [](std::string_view value) {
         return equals_ignoring_case(value, "true") || equals_ignoring_case(value, "false");
       }))
     return Kind::Boolean;
+  if (const std::optional<Type> time = spelling.date || spelling.timestamp ? time_type(values, spelling) : std::nullopt)
+    return *time;
   if (std::optional<Type> number = number_type(values, spelling)) return *number;
   // Eight digits are a date only if the job says so.
   if (!spelling.date && !spelling.timestamp &&

@@ -24,4 +24,9 @@ Inferred infer_json(std::span<const Sample> samples, const DecodeOptions& option
 /// The narrowest type that loses nothing of these values, none of which is null or has spaces around it.
 Type infer_type(std::span<const std::string_view> values, const Spelling& spelling);
 
+/// By a double.
+inline constexpr size_t kDigitsAlwaysKept = 15;
+/// Why a value would not have been given this type, though it can be read as one. Mostly nothing.
+std::string_view loss_in(const Type& type, std::string_view text, const Spelling& spelling);
+
 }  // namespace erne

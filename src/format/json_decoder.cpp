@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "data/scalar_text.h"
+#include "format/inference.h"
 #include "format/json_scanner.h"
 #include "format/row_decoder.h"
 
@@ -140,6 +141,11 @@ class Parse {
     const std::string_view bytes(begin_, end_);
     const size_t first = bytes.substr(0, inside - begin_).rfind('\n') + 1;
     const size_t end = std::min(bytes.find('\n', first), bytes.size());
+    while (!trace_.set_aside.empty() && trace_.set_aside.back().begin >= first) trace_.set_aside.pop_back();
+    return set_aside(first, end);
+  }
+
+  const char* set_aside(size_t first, size_t end) {
     trace_.set_aside.push_back({first, end, failure()});
     while (!trace_.starts.empty() && trace_.starts.back() >= first) trace_.starts.pop_back();
     rows_ = trace_.starts.size();
@@ -150,6 +156,14 @@ class Parse {
     unknown_key_.reset();
     column_ = Shape::kNoField;
     return begin_ + end;
+  }
+
+  /// One that is well formed is set aside alone.
+  const char* listed_row(const char* at) {
+    const char* end = *at == '{' ? row(at) : scanner_.expected(at, "a JSON object");
+    if (end != nullptr || !trace_.care.sets_aside) return end;
+    end = json::Scanner().skip_value(at);
+    return end != nullptr ? set_aside(at - begin_, end - begin_) : nullptr;
   }
 
   ERNE_ALWAYS_INLINE const char* row(const char* at) {
@@ -170,8 +184,7 @@ class Parse {
     if (*at != '[') return scanner_.expected(at, "a JSON object");
     const char first = *skip_space(at + 1);
     if (first != '{' && first != ']') return row(at);
-    return items(at, ']',
-                 [&](const char* item) { return *item == '{' ? row(item) : scanner_.expected(item, "a JSON object"); });
+    return items(at, ']', [&](const char* item) { return listed_row(item); });
   }
 
   ERNE_ALWAYS_INLINE const char* object(const char* at, const Shape& shape, std::span<ColumnBuilder> columns,
@@ -252,7 +265,8 @@ class Parse {
         return end;
       }
       const auto [end, problem] = fast_float::from_chars(at, end_, number, fast_float::chars_format::json);
-      if (problem == std::errc()) [[likely]] {
+      if (problem == std::errc() && (!options_.is_inferred || std::cmp_less_equal(end - at, kDigitsAlwaysKept)))
+          [[likely]] {
         column.append_fixed(number);
         return end;
       }
@@ -289,6 +303,8 @@ class Parse {
       column.append_null();
       return end;
     }
+    if (options_.is_inferred && !loss_in(column.type(), text, *at == '"' ? options_.spelling : Spelling()).empty())
+      return mismatch(at, end, column.type(), text);
     // A bare number has a point, whatever the strings of the file have.
     const bool is_bare = *at != '"' && (column.type().is_number() || options_.spelling.is_plain_for(column.type()));
     return (is_bare ? append_parsed(column, text) : options_.spelling.append(column, text))

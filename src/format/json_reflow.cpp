@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "format/byte_stream.h"
+#include "format/row_decoder.h"
 
 namespace erne {
 namespace {
@@ -11,10 +12,11 @@ class Reflow {
   Result<bool> operator()(Buffer& into) {
     held_.truncate(0);
     ERNE_ASSIGN(const bool goes_on, stream_(held_));
-    if (!goes_on && in_array_)
-      return error("bad-file", "{} ends before its array is closed", name_)
-          .with_help("check that it was written whole");
-    char* const start = into.room(2 * held_.size());
+    if (!goes_on && (in_array_ || depth_ > 0))
+      return error("bad-file", "{} ends before {} is closed", name_,
+                   depth_ > 0 ? fmt::format("the object on line {}", row_line_) : "its array")
+          .with_help("check that it was written whole, and that no bracket is missing");
+    char* const start = into.room((1 + kAddedBreak.size()) * held_.size());
     char* out = start;
     for (const char byte : held_.view()) out = pass(byte, out);
     into.advance(out - start);
@@ -27,7 +29,8 @@ class Reflow {
     if (byte == '\n' || byte == '\r') {
       // No string goes past its line, so one stray quote spoils one row.
       in_string_ = is_escaped_ = false;
-      const bool is_told = (before == '\r' && byte == '\n') || std::exchange(is_ahead_, false);
+      const bool is_told = before == '\r' && byte == '\n';
+      line_ += is_told ? 0 : 1;
       *out++ = is_told ? ' ' : depth_ > 0 ? '\r' : '\n';
       return out;
     }
@@ -41,10 +44,9 @@ class Reflow {
       in_array_ = byte != ']';
       out[-1] = ' ';
     } else if (byte == '{' || byte == '[') {
-      ++depth_;
+      if (depth_++ == 0) row_line_ = line_;
     } else if ((byte == '}' || byte == ']') && depth_ > 0 && --depth_ == 0) {
-      *out++ = '\n';
-      is_ahead_ = true;
+      out = std::ranges::copy(kAddedBreak, out).out;
     }
     return out;
   }
@@ -56,8 +58,8 @@ class Reflow {
   bool in_array_ = false;
   bool in_string_ = false;
   bool is_escaped_ = false;
-  /// A row has been ended before its line has.
-  bool is_ahead_ = false;
+  size_t line_ = 1;
+  size_t row_line_ = 1;
   char last_ = 0;
 };
 

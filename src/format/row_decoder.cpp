@@ -5,15 +5,18 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "data/scalar_text.h"
+#include "format/inference.h"
 
 namespace erne {
 
 BadRow BadRow::mismatch(size_t offset, size_t size, const Field& column, const Type& type, std::string_view value,
                         const DecodeOptions& options) {
   const std::string advice = options.spelling.advice(type, value);
+  const std::string_view loss = options.is_inferred ? loss_in(type, value, options.spelling) : "";
   return {offset, size,
-          fmt::format("column `{}`: {} is not {}", column.name,
-                      is_secret_name(column.name) ? "the value" : quote(value), type.name()),
+          fmt::format("column `{}`: {} is not {}{}{}", column.name,
+                      is_secret_name(column.name) ? "the value" : quote(value), type.name(),
+                      loss.empty() ? "" : ": it ", loss),
           !advice.empty() ? advice
           : options.is_inferred
               ? "the type was inferred from the first rows; give a `schema` with another"
@@ -36,7 +39,8 @@ Error BadRow::locate(std::string name, std::string_view bytes, size_t first_line
   const size_t position = std::min(offset, bytes.size());
   const size_t start = bytes.substr(0, position).find_last_of("\r\n") + 1;
   const std::string_view line = bytes.substr(start, bytes.find_first_of("\r\n", position) - start);
-  auto source = std::make_shared<const SourceText>(std::move(name), std::string(line),
+  auto source = std::make_shared<const SourceText>(std::move(name),
+                                                   hides_line ? std::string(line.size(), '*') : std::string(line),
                                                    first_line + count_line_breaks(bytes.substr(0, start)));
   return error("bad-row", "{}", message).at({std::move(source), position - start, size}).with_help(help);
 }
@@ -50,7 +54,8 @@ Result<Column> column_from_json(const Field& field, std::string_view json) {
 
 size_t count_line_breaks(std::string_view bytes) {
   size_t breaks = 0;
-  for (size_t at = bytes.find('\n'); at != std::string_view::npos; at = bytes.find('\n', at + 1)) ++breaks;
+  for (size_t at = bytes.find('\n'); at != std::string_view::npos; at = bytes.find('\n', at + 1))
+    breaks += at > 0 && bytes[at - 1] == kAddedBreak[0] ? 0 : 1;
   for (size_t at = bytes.find('\r'); at != std::string_view::npos; at = bytes.find('\r', at + 1)) {
     if (!bytes.substr(at).starts_with("\r\n")) ++breaks;
   }

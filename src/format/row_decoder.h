@@ -28,6 +28,8 @@ struct BadRow {
   std::string help;
   /// Whether the help says more than what the type holds.
   bool names_option = false;
+  /// Where a secret may stand in the line without its name.
+  bool hides_line = false;
 
   static BadRow mismatch(size_t offset, size_t size, const Field& column, const Type& type, std::string_view value,
                          const DecodeOptions& options);
@@ -42,7 +44,9 @@ struct BadRow {
   [[nodiscard]] Error locate(std::string name, std::string_view bytes, size_t first_line) const;
 };
 
-/// Counts `\n`, `\r\n` and a lone `\r`.
+/// Ends a row where its file has no line break.
+inline constexpr std::string_view kAddedBreak = "\f\n";
+/// Counts `\n`, `\r\n` and a lone `\r`, and no kAddedBreak.
 size_t count_line_breaks(std::string_view bytes);
 
 /// Where the rows of a batch lay in their bytes, as far as `care` asks.

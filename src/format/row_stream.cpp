@@ -41,7 +41,7 @@ Result<Decoded> RawRows::operator()() {
   const std::vector<size_t> lines = lines_at(begins, bytes.view(), begins.empty() ? 0 : first_line());
   for (const RowTrace::Aside& row : trace.set_aside) {
     std::string_view raw = bytes.view().substr(row.begin, row.end - row.begin);
-    raw = raw.substr(0, raw.find_last_not_of("\r\n") + 1);
+    raw = raw.substr(0, raw.find_last_not_of("\r\n\f") + 1);
     decoded->rejected.push_back(
         {std::string(raw), fmt::format("{}:{}", name, lines[decoded->rejected.size()]), row.fault.reason()});
   }

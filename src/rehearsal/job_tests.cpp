@@ -82,6 +82,22 @@ Result<bool> is_as_expected(const Node& expected, const Batch& batch, uint32_t r
   return written.kind.value_or(batch.kind(row)) == batch.kind(row);
 }
 
+/// Finds a row for one expectation, and if need be moves others to rows that fit them too.
+bool pair_up(size_t wanted, std::span<const std::vector<size_t>> fitting, std::span<std::optional<size_t>> owners,
+             std::vector<bool>& is_tried) {
+  for (const bool may_move : {false, true}) {
+    for (const size_t place : fitting[wanted]) {
+      const std::optional<size_t> owner = owners[place];
+      if (is_tried[place] || (owner && !may_move)) continue;
+      is_tried[place] = true;
+      if (owner && !pair_up(*owner, fitting, owners, is_tried)) continue;
+      owners[place] = wanted;
+      return true;
+    }
+  }
+  return false;
+}
+
 /// Empty if the rows are as expected.
 Result<std::string> difference(std::span<const Node> expected, std::span<const Batch> batches, bool in_any_order) {
   constexpr size_t kMostLinesShown = 50;
@@ -90,23 +106,28 @@ Result<std::string> difference(std::span<const Node> expected, std::span<const B
     for (uint32_t row = 0; row < batch.rows; ++row) rows.emplace_back(&batch, row);
   }
   std::vector<std::string> lines;
-  std::vector<bool> is_paired(rows.size());
-  size_t from = 0;
-  for (const Node& wanted : expected) {
-    size_t place = from;
-    for (; place < rows.size(); ++place) {
-      ERNE_ASSIGN(const bool fits,
-                  is_paired[place] ? false : is_as_expected(wanted, *rows[place].first, rows[place].second));
-      if (fits) break;
+  std::vector<std::vector<size_t>> fitting(expected.size());
+  for (size_t index = 0; index < expected.size(); ++index) {
+    for (size_t place = 0; place < rows.size(); ++place) {
+      ERNE_ASSIGN(const bool fits, is_as_expected(expected[index], *rows[place].first, rows[place].second));
+      if (fits) fitting[index].push_back(place);
     }
-    if (place == rows.size()) lines.push_back("    - " + wanted.to_json());
-    if (place < rows.size()) is_paired[place] = true;
-    if (place < rows.size() && !in_any_order) from = place + 1;
+  }
+  std::vector<std::optional<size_t>> owners(rows.size());
+  for (size_t index = 0, from = 0; index < expected.size(); ++index) {
+    std::vector<bool> is_tried(rows.size());
+    const auto next = std::ranges::lower_bound(fitting[index], from);
+    if (!in_any_order && next != fitting[index].end()) {
+      owners[*next] = index;
+      from = *next + 1;
+    } else if (!in_any_order || !pair_up(index, fitting, owners, is_tried)) {
+      lines.push_back("    - " + expected[index].to_json());
+    }
   }
   Tally unused;
   for (size_t place = 0; place < rows.size() && lines.size() < kMostLinesShown; ++place) {
     const auto [batch, row] = rows[place];
-    if (is_paired[place]) continue;
+    if (owners[place]) continue;
     lines.push_back(batch->kinds.empty()
                         ? "    + "
                         : fmt::format("    + {} ", kRowKindNames[static_cast<size_t>(batch->kind(row))]));

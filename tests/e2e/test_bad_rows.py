@@ -88,3 +88,22 @@ def test_each_row_lands_once_in_one_place_across_a_kill(work, point):
     assert sorted(int(re.search(r"json:(\d+)", letter["position"])[1]) for letter in work.rows("bad")) == bad
     assert work.ids() == sorted(set(range(1, 3001)) - set(bad))
     assert totals(messages) == [3000, 3000 - len(bad), 0, len(bad)]
+
+
+def test_one_bad_element_of_an_array_is_set_aside_alone(work):
+    work.write("in/a.json", '[{"id":1},{"id":"x"}]\n[{"id":"y"},{"id":2}]')
+    work.write("in/b.json", '{"id":3}\n[{"id":4},{"id":"z"},{"id":5}]')
+    work.run(job(file_source("id = int", options=f"plugin_output = rows, {LETTERS}"), SINKS))
+    assert work.ids() == [1, 2, 3, 4, 5]
+    assert sorted((letter["raw"].strip(), letter["position"][-8:]) for letter in work.rows("bad")) == [
+        ('{"id":"x"}', "a.json:1"),
+        ('{"id":"y"}', "a.json:2"),
+        ('{"id":"z"}', "b.json:2"),
+    ]
+
+
+@pytest.mark.parametrize(("form", "content"), [("csv", '1,"a\n2,b\n3,c'), ("json", '{\n"id": 1\n{\n"id": 2\n}\n')])
+def test_a_bad_row_that_would_swallow_the_rest_stops_the_job(work, form, content):
+    work.write("in/rows", content)
+    source = file_source("id = int, s = string", form, f"plugin_output = rows, {LETTERS}")
+    assert "closed" in work.run(job(source, SINKS), status=1).stderr

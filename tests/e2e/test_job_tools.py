@@ -43,6 +43,7 @@ def test_a_starter_job_for_a_file_runs_and_replaces_nothing(work):
         ("given = [{ id = 1 }, { id = 2 }], expect = [{ twice = 2 }, { twice = 4 }]", 0, "1 passed"),
         ("given = [{ id = 1 }, { id = 2 }], expect = [{ twice = 4 }], variables { least = 1 }", 0, "1 passed"),
         ("given = [{ id = 1 }, { id = 2 }], expect = [{ twice = 4 }, { twice = 2 }], any_order = true", 0, "1 passed"),
+        ("given = [{ id = 1 }, { id = 2 }], expect = [{}, { twice = 2 }], any_order = true", 0, "1 passed"),
         ("given = [{ id = 1 }], expect = [{ twice = 3 }]", 1, '- {"twice":3}\n    + {"twice":2}'),
         ("given = [{ id = 1 }], expect = []", 1, '+ {"twice":2}'),
         ("given = [{ id = 2000000000 }], fails = too large", 0, "1 passed"),

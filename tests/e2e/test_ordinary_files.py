@@ -127,9 +127,15 @@ def test_a_file_without_a_header_keeps_its_first_row(work):
     [
         ("csv", "id\n" + "1\n" * 600_000 + "1.5\n", "rows.csv:600002"),
         ("csv", "id\n" + "1\n" * 600_000 + "007\n", "leading zero"),
+        ("csv", "id\n" + "1\n" * 600_000 + "+49\n", "plus sign"),
+        ("csv", "x\n" + "1.5\n" * 300_000 + "9007199254740993\n", "lose digits"),
+        ("csv", "t\n" + "2031-05-06 07:00\n" * 70_000 + "2031-05-06 07:00+08:00\n", "zone"),
+        ("csv", "price\n1,5\n2,25\n", "more fields"),
+        ("json", '{"x":1.5}\n' * 150_000 + '{"x":9007199254740993}\n', "lose digits"),
+        ("json", '{"id":1}\n' * 150_000 + '{"id":"007"}\n', "leading zero"),
         ("json", '{"id":1}\n' * 150_000 + '{"id":1,"new":2}\n', "new"),
     ],
-    ids=["type", "zeros", "key"],
+    ids=lambda text: text[-12:],
 )
 def test_what_the_sample_did_not_show_is_a_bad_row(work, form, content, words):
     messages = read(work, content, form, status=1)
@@ -154,3 +160,62 @@ def test_a_space_after_each_comma_is_inferred_and_else_kept_and_counted(work):
     read(work, content)
     assert work.rows() == ROWS
     assert re.search("a space after each separator.*: 2", read(work, content, fields=FIELDS))
+
+
+def test_commas_in_one_column_do_not_regroup_another(work):
+    content = 'lat,sizes\n52.520,"1,2"\n13.405,"3,4"\n'
+    read(work, content)
+    assert work.rows()[0] == {"lat": 52.52, "sizes": "1,2"}
+    assert "decimal_separator" in read(work, content, fields="lat = double, sizes = double", status=1)
+
+
+@pytest.mark.parametrize(("content", "kind"), [("id;v\n1;1.234\n", "double"), ("id,v\n1,12.000\n", "int")])
+def test_a_point_that_may_group_thousands_is_ambiguous(work, content, kind):
+    assert "ambiguous" in read(work, content, fields=f"id = int, v = {kind}", status=1)
+
+
+@pytest.mark.parametrize("content", ["id,name\nnumber,text\n2,y\n", "Orders\nid,name\n2,y\n"])
+def test_skipped_lines_may_stand_below_or_above_the_header(work, content):
+    read(work, content, options="csv_use_header_line = true, skip_header_row_number = 1")
+    assert work.rows() == [{"id": 2, "name": "y"}]
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "options", "words"),
+    [
+        ("alice,london\nbob,paris\n", "", "", "taken for a header"),
+        ("name,2029,2030\nA,1,2\n", "", "", "taken for data"),
+        ("name\nSmith, John\nDoe, Jane\n", "", "", "taken for a title"),
+        ("id\tname\n1\ta\n", "", 'field_delimiter = "|"', 'field_delimiter = "\\t"'),
+        ("id,city,name\n1,Oslo,Ada\n", "id = string, name = string, town = string", "", "csv_use_header_line"),
+    ],
+)
+def test_an_unsure_top_of_a_file_is_named(work, content, fields, options, words):
+    assert words in read(work, content, fields=fields, options=options)
+
+
+def test_one_odd_row_does_not_change_the_separator(work):
+    read(work, "1,a;b;c\n2,d,e\n", fields="a = string, b = string, c = string")
+    read(work, 'a, b, c\n3, f, g\n4,"h, i", j\n', options="csv_use_header_line = true")
+    assert sorted(row["b"].strip() for row in work.rows()) == ["a;b;c", "d", "f", "h, i"]
+
+
+def test_a_later_file_without_the_header_stops_the_job(work):
+    work.write("in/z.csv", "2,b\n3,c\n")
+    assert "z.csv:1" in read(work, "id,n\n1,a\n", status=1)
+
+
+def test_an_inferred_nested_schema_can_be_pasted(work):
+    row = {"o": [{"z": 1, "a b": [{"c": True}]}]}
+    options = re.search("(schema .*)", read(work, json.dumps(row), "json", command="check"))[1]
+    read(work, json.dumps(row), "json", options=options)
+    assert work.rows() == [row]
+
+
+def test_a_pattern_makes_digits_a_date(work):
+    read(work, "day,n\n20310304,1\n", options="date_format = yyyyMMdd")
+    assert work.rows() == [{"day": "2031-03-04", "n": 1}]
+
+
+def test_a_bad_row_shows_no_secret(work):
+    assert "plum7" not in read(work, "id,password\nx,plum7\n", fields="id = int, password = string", status=1)

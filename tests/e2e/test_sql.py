@@ -142,6 +142,7 @@ def test_the_zone_of_the_machine_changes_nothing(work):
         ("select uper(name) from dual", "did you mean `UPPER`"),
         ("select upper(name, 1) from dual", "UPPER"),
         ("select name - 1 from dual", "string"),
+        ("select name.* from dual", "only the table"),
         ("select count(*) from dual", "Policy"),
         ("select name from dual group by name", "GROUP BY"),
         ("select distinct name from dual", "DISTINCT"),
@@ -251,3 +252,41 @@ def test_a_policy_takes_its_time_from_a_query_over_several_files(work, paralleli
     text = job(file_source("second = string"), file_sink(), steps.replace("\n   ", ""), f"parallelism = {parallelism}")
     assert "late" not in work.run(text).stderr
     assert work.rows() == [{"ms": 59_999_000}]
+
+
+def test_explode_does_not_repeat_the_array_for_each_element(work):
+    rows = [{"a": [f"element {n}" for n in range(20_000)]}]
+    assert len(select(work, "select x from dual lateral view explode(a) as x", "a = array<string>", rows)) == 20_000
+
+
+def test_a_term_that_is_written_twice_is_right_on_each_branch(work):
+    query = """select CASE WHEN n > 1 THEN 6 / n END AS a, CASE WHEN n > 0 THEN 6 / n END AS b,
+        CASE WHEN n = 3 THEN 6 / n END AS c, UUID() = UUID() AS d from dual"""
+    found = select(work, query, "n = int", [{"n": n} for n in range(4)])
+    assert [list(row.values()) for row in found] == [
+        [None, None, None, False],
+        [None, 6, None, False],
+        [3, 3, None, False],
+        [2, 2, 2, False],
+    ]
+
+
+def test_a_double_too_small_for_a_decimal_is_no_zero(work):
+    done = run_query(work, "select d * x from dual", 'd = "decimal(3,1)", x = double', [{"d": 1, "x": 1e-20}], status=1)
+    assert "1.0E-20" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "expected"),
+    [
+        (r"(?U)\w+", "éa b", "_ _"),
+        ("(?iu)É", "é", "_"),
+        (r"\0040", "a b", "a_b"),
+        (r"[\ud800\udc00-\udbff\udfff]", "a😀", "a_"),
+        (r"\p{IsLetter}\p{javaLowerCase}\p{Digit}", "Éé1", "_"),
+        ("[a-z&&[^b]]", "ab", "_b"),
+        ("(?<=a)(?:b|c)(?!d)", "ab acd", "a_ acd"),
+    ],
+)
+def test_patterns_are_read_as_java_reads_them(work, pattern, text, expected):
+    assert select(work, f"select REGEXP_REPLACE('{text}', '{pattern}', '_') as s from dual") == [{"s": expected}]

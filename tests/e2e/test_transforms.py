@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import ERNE, file_sink, file_source, job
+from harness import ERNE, counter, file_sink, file_source, job
 
 FIELDS = "id = int, name = string, doc = string"
 ROWS = [{"id": 1, "name": "Ada M Okafor", "doc": '{"a": {"b": [5, 6]}, "on": "2031-05-06"}'}, {"id": 2}]
@@ -77,9 +77,9 @@ def test_columns_are_picked_and_named(work, transform, names):
         ('Split { split_field = name, separator = ",", output_fields = [a, b] }', {"b": None}, {"a": None}),
         (
             r'RegexExtract { source_field = name, regex_pattern = "(\\w) (\\w)(?=k)", output_fields = [a, b]'
-            ", default_values = [x, y] }",
+            ", default_values = [x, null] }",
             {"a": "M", "b": "O"},
-            {"a": "x", "b": "y"},
+            {"a": "x", "b": None},
         ),
         (
             """JsonPath { columns = [
@@ -115,6 +115,7 @@ def test_a_json_path_that_finds_nothing_stops_the_job_or_drops_a_counted_row(wor
         ('Replace { replace_field = name, pattern = "(", replacement = "", is_regex = true }', "regular expression"),
         ('RegexExtract { source_field = name, regex_pattern = "(a)", output_fields = [a, b] }', "group"),
         ('JsonPath { columns = [{ src_field = doc, path = "$.a[", dest_field = a }] }', "path"),
+        ("FieldMapper { field_mapper { id = null } }", "name of a column"),
         ("RowKindExtractor { custom_field_name = id }", "`id`"),
         ("Metadata { metadata_fields { Tabel = t } }", "did you mean `Table`"),
     ],
@@ -148,7 +149,7 @@ def test_change_formats_keep_the_row_kind(work, form, key, kinds):
 
 
 def test_each_table_gets_its_own_transform_and_sink(work):
-    steps = """Sql { table_match_regex = "shop[.].*", query = "select id * 10 as id from dual"
+    steps = """Sql { table_match_regex = "(?!crm).*", query = "select id * 10 as id from dual"
                      table_transform = [{ table_path = "shop.b", query = "select b from dual" }] }
         TableRename { convert_case = UPPER, prefix = "t_" }"""
     work.run(job(tables("shop.a", "shop.b", "crm.c"), file_sink(path="out/${database_name}/${table_name}"), steps))
@@ -220,3 +221,23 @@ def test_assert(work, rules, words):
     work.write_rows("in/rows.json", ROWS)
     done = work.run(job(file_source(FIELDS), f"Assert {{ rules {{ {rules} }} }}", env="parallelism = 2"), status=None)
     assert (done.returncode == 0) == (words is None) and (words or "") in done.stderr, done.stderr
+
+
+def test_rows_of_several_inputs_keep_their_tables(work):
+    sources = "\n".join(counter(1, f"plugin_output = {label}") for label in "ab")
+    steps = """Metadata { plugin_input = [a, b], plugin_output = both, metadata_fields { Table = t } }
+        Policy { plugin_input = both, plugin_output = seen, query = "from both select t insert into seen" }"""
+    sinks = """Console { plugin_input = seen }
+        Assert { plugin_input = [a, b], rules { row_rules = [{ rule_type = MAX_ROW, rule_value = 1 }] } }"""
+    assert sorted(re.findall("INSERT : (.*)", work.run(job(sources, sinks, steps)).stdout)) == ["a", "b"]
+
+
+def test_a_mistake_names_its_table(work):
+    step = 'Sql { query = "select a from dual" }'
+    assert "no column `a` (table shop.b)" in work.run(job(tables("shop.a", "shop.b"), transform=step), status=2).stderr
+
+
+def test_a_dead_letter_says_what_kind_its_row_was(work):
+    step = 'Sql { query = "select 1 / (id - 4) from dual", plugin_output = good, dead_letter_output = bad }'
+    work.run(job(CHANGES, "Console { plugin_input = good }\n" + file_sink(options="plugin_input = bad"), step))
+    assert [(letter["table"], letter["kind"]) for letter in work.rows()] == [("shop.orders", "DELETE")]

@@ -175,10 +175,9 @@ Plugin assert_sink() {
       .optional("rules.tables_configs", &AssertOptions::tables,
                 "Each has a `table_path`, and rules of the first three kinds for that table.")
       .ignored("multi_table_sink_replica", "each table has one writer")
+      .heeding_tables()
       .rejecting_rows()
-      .example(
-          "rules {\n  row_rules = [{ rule_type = MIN_ROW, rule_value = 1 }]\n  field_rules = [{ field_name = name, "
-          "field_value = [{ rule_type = NOT_NULL }] }]\n}")
+      .example("rules {\n  row_rules = [{ rule_type = MIN_ROW, rule_value = 1 }]\n}")
       .made_by(create);
 }
 

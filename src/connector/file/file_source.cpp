@@ -49,13 +49,14 @@ struct SourceOptions : FormatOptions {
 FileFilter filter_for(const SourceOptions& options, const Setup& setup, const storage::Store& store) {
   FileFilter filter{options.partitions, options.extension};
   if (options.pattern) {
-    filter.pattern = std::make_shared<RE2>(*options.pattern, RE2::Quiet);
+    Result<Regex> pattern = Regex::compile(*options.pattern);
+    if (pattern) filter.pattern = *pattern;
     const std::string root =
         store.is_remote() ? options.path.substr(0, options.path.find_last_not_of('/') + 1) : store.root();
     if (options.pattern->starts_with(root)) filter.pattern_root = root;
-    if (!filter.pattern->ok()) {
-      setup.fail("file_filter_pattern", error("bad-value", "this is no regular expression: {}", filter.pattern->error())
-                                            .with_help(R"(for all .csv files, write ".*\\.csv")"));
+    if (!pattern) {
+      setup.fail("file_filter_pattern",
+                 std::move(pattern.error()).with_help(R"(for all .csv files, write ".*\\.csv")"));
     }
   }
   const auto read_time = [&](std::string_view name, const std::optional<std::string>& text, int64_t& target) {

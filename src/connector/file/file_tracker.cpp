@@ -1,5 +1,7 @@
 #include "connector/file/file_tracker.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "base/text.h"

@@ -39,12 +39,20 @@ std::string bare_or_quoted(const std::string& text) {
   return is_bare ? text : json_string(text);
 }
 
-std::string spelled_fields(std::span<const Field> fields) {
+std::string spelled_fields(std::span<const Field> fields, bool is_quoted = false);
+
+std::string spelled_type(const Type& type) {
+  if (type.kind() == Kind::Array) return fmt::format("array<{}>", spelled_type(type.fields()[0].type));
+  return type.kind() == Kind::Row ? spelled_fields(type.fields(), true) : type.name();
+}
+
+std::string spelled_fields(std::span<const Field> fields, bool is_quoted) {
   std::vector<std::string> parts;
   for (const Field& field : fields)
-    parts.push_back(fmt::format(
-        "{} = {}", bare_or_quoted(field.name),
-        field.type.kind() == Kind::Row ? spelled_fields(field.type.fields()) : bare_or_quoted(field.type.name())));
+    parts.push_back(fmt::format("{} = {}", bare_or_quoted(field.name),
+                                field.type.kind() == Kind::Row ? spelled_fields(field.type.fields(), is_quoted)
+                                : is_quoted                    ? spelled_type(field.type)
+                                                               : bare_or_quoted(spelled_type(field.type))));
   return "{ " + join(parts) + " }";
 }
 
@@ -55,7 +63,8 @@ std::string findings(const DecodeOptions& before, const DecodeOptions& after, st
     options.push_back("field_delimiter = " + json_string(after.field_delimiter));
   if (after.syntax == RowSyntax::Csv && before.guesses_header)
     options.push_back(fmt::format("csv_use_header_line = {}", after.header));
-  if (after.spelling.decimal_mark != before.spelling.decimal_mark)
+  if (after.spelling.decimal_mark != before.spelling.decimal_mark &&
+      after.spelling.decimal_mark >= Spelling::Mark::Point)
     options.push_back(
         fmt::format(R"(decimal_separator = "{}")", after.spelling.decimal_mark == Spelling::Mark::Comma ? ',' : '.'));
   options.push_back(fmt::format("schema {{ fields {} }}", spelled_fields(fields)));

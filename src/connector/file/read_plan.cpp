@@ -5,9 +5,8 @@
 namespace erne::file {
 
 bool FileFilter::accepts(const storage::Store& store, const std::string& path, int64_t modified) const {
-  if (pattern && !RE2::FullMatch(path.substr(path.rfind('/') + 1), *pattern) &&
-      !(pattern_root &&
-        RE2::FullMatch(*pattern_root + path.substr(std::min(store.root().size(), path.size())), *pattern)))
+  if (pattern && !pattern->matches(path.substr(path.rfind('/') + 1)) &&
+      !(pattern_root && pattern->matches(*pattern_root + path.substr(std::min(store.root().size(), path.size())))))
     return false;
   return path.ends_with(extension) && modified >= modified_from && modified < modified_before &&
          (partitions.empty() ||

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <re2/re2.h>
-
+#include "base/regex.h"
 #include "connector/file/file_format.h"
 #include "format/byte_stream.h"
 
@@ -11,7 +10,7 @@ namespace erne::file {
 struct FileFilter {
   std::vector<std::string> partitions;
   std::string extension;
-  std::shared_ptr<const RE2> pattern;
+  std::optional<Regex> pattern;
   /// If the pattern is for the whole path, that starts with this in place of the store's root.
   std::optional<std::string> pattern_root;
   /// In microseconds.

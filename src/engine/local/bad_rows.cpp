@@ -16,8 +16,10 @@ Result<std::vector<Rejected>> set_aside(const Stage& stage, const Batch& input, 
       return with_advice_to_set_aside(std::move(fault.reason).at(stage.span));
     }
     Tally unused;
-    json->encode(input, fault.row, rejected.emplace_back("", std::move(position), std::move(fault.reason.message)).raw,
-                 unused);
+    json->encode(
+        input, fault.row,
+        rejected.emplace_back("", std::move(position), std::move(fault.reason.message), input.kind(fault.row)).raw,
+        unused);
   }
   return rejected;
 }
@@ -27,8 +29,8 @@ Batch dead_letters(const Stage& stage, const Table& table, std::span<const Rejec
   const std::string path = table.full_name();
   for (const Rejected& row : rejected) {
     ColumnBuilder* column = columns.data();
-    for (const std::string_view text :
-         std::initializer_list<std::string_view>{row.raw, row.position, row.reason, stage.id, path})
+    for (const std::string_view text : std::initializer_list<std::string_view>{
+             row.raw, row.position, row.reason, stage.id, path, kRowKindNames[static_cast<size_t>(row.kind)]})
       (column++)->append_text(replace_invalid_utf8(text));
     std::string exact;
     if (find_invalid_utf8(row.raw) != std::string::npos) append_base64(exact, row.raw);

@@ -146,7 +146,7 @@ class Planner {
 
 std::vector<Field> dead_letter_fields() {
   std::vector<Field> fields;
-  for (const char* name : {"raw", "position", "reason", "block", "table", "raw_base64"})
+  for (const char* name : {"raw", "position", "reason", "block", "table", "kind", "raw_base64"})
     fields.push_back({name, Kind::String});
   return fields;
 }

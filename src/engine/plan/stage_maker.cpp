@@ -1,11 +1,10 @@
 #include "engine/plan/stage_maker.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <set>
 
 #include "api/schema.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "engine/plan/substitution.h"
 
@@ -54,7 +53,9 @@ bool StageMaker::takes_tables_apart(const Block& block, std::span<const Feed> fe
   for (const Feed& feed : feeds) {
     const TablePtr table = table_of(feed);
     if (!table) continue;
-    if (path_by_label.try_emplace(feed.label.text, table->path).first->second != table->path) return true;
+    if (path_by_label.try_emplace(block.plugin->heeds_tables ? "" : feed.label.text, table->path).first->second !=
+        table->path)
+      return true;
     Node filled = block.node;
     Diagnostics later;
     if (feeds.size() > 1) substitute(filled, block.role, block.plugin, table.get(), request_.variables, later);
@@ -103,9 +104,8 @@ std::vector<StageMaker::Part> StageMaker::parts_by_table(const Block& block, con
 /// A table gets its own entry, or else the block's options if the pattern matches, or else passes.
 void StageMaker::choose_options(const Node& filled, std::span<Part> parts) {
   const Node* written = filled.find(kTablePatternOption);
-  const RE2 pattern(written != nullptr ? written->to_text() : ".*", RE2::Quiet);
-  if (written != nullptr && !pattern.ok())
-    diagnostics_.fail(error("bad-value", "this is no regular expression: {}", pattern.error()).at(written->span));
+  const Result<Regex> pattern = Regex::compile(written != nullptr ? written->to_text() : "(?s).*");
+  if (written != nullptr && !pattern) diagnostics_.fail(Error(pattern.error()).at(written->span));
   const Node* list = filled.find(kTableEntriesOption);
   const Node own = without_member(without_member(filled, kTablePatternOption), kTableEntriesOption);
   const bool has_own = list == nullptr || !std::ranges::all_of(own.members, [](const config::Member& member) {
@@ -116,7 +116,7 @@ void StageMaker::choose_options(const Node& filled, std::span<Part> parts) {
     const TablePtr table = table_of(part.feeds[0]);
     paths.push_back(table ? table->full_name() : "");
     part.options = own;
-    part.passes = !has_own || (table && !RE2::FullMatch(paths.back(), pattern));
+    part.passes = !has_own || (table && pattern && !pattern->matches(paths.back()));
   }
   const bool are_known = !std::ranges::contains(paths, "");
   if (written != nullptr && has_own && are_known && std::ranges::all_of(parts, &Part::passes))
@@ -195,7 +195,10 @@ std::vector<Input> StageMaker::connect(const Block& block, const Part& part, Sta
   std::vector<Input> inputs;
   for (const Feed& feed : part.feeds) {
     const TablePtr table = table_of(feed);
-    const bool has_siblings = !is_union && table && std::ranges::any_of(part.feeds, [&](const Feed& other) {
+    // A table that has only the label of its source for a name is no stream of its own.
+    const bool has_siblings = !is_union && table && std::ranges::none_of(job_.stages, [&](const Stage& earlier) {
+      return std::ranges::contains(earlier.labels, table->path);
+    }) && std::ranges::any_of(part.feeds, [&](const Feed& other) {
       return other.label.text == feed.label.text && table_of(other) && table_of(other)->path != table->path;
     });
     inputs.push_back({has_siblings ? std::string(table->name()) : feed.label.text, table});
@@ -249,7 +252,9 @@ Stage StageMaker::make_stage(const Block& block, const Part& part, std::vector<s
   const bool has_inputs =
       block.role == Role::Source || (block.role == Role::Sink ? first_input != nullptr : !setup.inputs.empty());
   const size_t errors_before_making = diagnostics_.errors();
+  if (setup.tables.size() > 1 && first_input != nullptr) diagnostics_.subject = first_input->full_name();
   if (is_filled && bound && has_inputs) stage.component = block.plugin->create(values.get(), setup);
+  diagnostics_.subject.clear();
   if (diagnostics_.errors() > errors_before_making && stage.source() == nullptr) stage.component = {};
   return stage;
 }

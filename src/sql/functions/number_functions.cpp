@@ -46,7 +46,7 @@ Value number_as(const Cells& cells, Decimal number, const Type& type) {
 /// Nothing where the error of a multiplication could change the result.
 std::optional<double> quickly_rounded(double real, int64_t places, Rounding rounding) {
   constexpr double kMargin = 1e-5;
-  if (places < 0 || places > 9) return std::nullopt;
+  if (places < 0 || places > 9 || (rounding != Rounding::HalfUp && rounding != Rounding::Down)) return std::nullopt;
   const auto factor = static_cast<double>(static_cast<int64_t>(power_of_ten(static_cast<int>(places))));
   const double scaled = std::fabs(real) * factor + (rounding == Rounding::HalfUp ? 0.5 : 0);
   if (!(scaled < 1e10)) return std::nullopt;
@@ -55,10 +55,20 @@ std::optional<double> quickly_rounded(double real, int64_t places, Rounding roun
   return whole == 0 ? 0 : std::copysign(whole / factor, real);
 }
 
+Type rounded_type(const Call& call, Rounding rounding) {
+  const Type& type = call.type(0);
+  const Value given = call.arguments.size() > 1 ? call.arguments[1]->constant : Value::of_integer(0);
+  const int64_t places = given.is_null() ? Type::kMostDecimalDigits : given.integer();
+  if (rounding != Rounding::HalfUp && rounding != Rounding::Down && (places <= 0 || type.is_integer()))
+    return Kind::Int;
+  if (type.kind() != Kind::Decimal) return type;
+  const auto scale = static_cast<int>(std::clamp<int64_t>(places, 0, type.scale()));
+  return Type::decimal(std::min(type.precision() - type.scale() + 1 + scale, Type::kMostDecimalDigits), scale);
+}
+
 Function::Bind rounding_by(Rounding rounding) {
   return [rounding](const Call& call) {
-    const bool keeps_type = rounding == Rounding::HalfUp || rounding == Rounding::Down;
-    const Type result = keeps_type ? call.type(0) : Kind::Int;
+    const Type result = rounded_type(call, rounding);
     return call.strict(result, [rounding, result, type = call.type(0)](const Cells& cells) {
       const int64_t places = cells.size() > 1 ? std::clamp<int64_t>(cells.whole(1), -400, 400) : 0;
       if (const auto quick =
@@ -140,8 +150,12 @@ std::vector<Function> number_functions() {
       {"SIGN", "number x", "-1, 0 or 1.", {{"SIGN(-0.5)", "-1"}}, sign_of},
       {"ROUND",
        "number x[, whole places]",
-       "Halves go away from zero, by the digits that x prints with. It keeps its type.",
-       {{"ROUND(2.675, 2)", "2.68"}, {"ROUND(-2.5)", "-3.0"}, {"ROUND(1250, -2)", "1300"}},
+       "Halves go away from zero, by the digits that x prints with. It keeps its type, and a decimal has only the "
+       "places asked for.",
+       {{"ROUND(2.675, 2)", "2.68"},
+        {"ROUND(CAST(9.996 AS DECIMAL(4, 3)), 2)", "10.00"},
+        {"ROUND(-2.5)", "-3.0"},
+        {"ROUND(1250, -2)", "1300"}},
        rounding_by(Rounding::HalfUp)},
       {"TRUNC, TRUNCATE",
        "number x[, whole places]",
@@ -150,12 +164,12 @@ std::vector<Function> number_functions() {
        rounding_by(Rounding::Down)},
       {"CEIL, CEILING",
        "number x[, whole places]",
-       "Rounds up, to an int.",
-       {{"CEIL(1.1)", "2"}, {"CEILING(3e10)", "a bad row"}},
+       "Rounds up, to an int. With places, it keeps its type.",
+       {{"CEIL(1.1)", "2"}, {"CEIL(1.234, 2)", "1.24"}, {"CEILING(3e10)", "a bad row"}},
        rounding_by(Rounding::Ceiling)},
       {"FLOOR",
        "number x[, whole places]",
-       "Rounds down, to an int.",
+       "Rounds down likewise.",
        {{"FLOOR(-1.1)", "-2"}},
        rounding_by(Rounding::Floor)},
       {"MOD",

@@ -1,7 +1,7 @@
+#include "base/regex.h"
 #include "base/unicode.h"
 #include "data/nested.h"
 #include "sql/functions/function.h"
-#include "sql/types/regex.h"
 
 namespace erne::sql {
 namespace {

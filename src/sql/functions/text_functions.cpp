@@ -24,6 +24,14 @@ Value substring(const Cells& cells) {
   return first < end ? Value::of_text(text.substr(first, end - first)) : Value();
 }
 
+Result<Expr> substring_of_any(Call& call) {
+  const Expr pattern = expr::constant(Kind::String, Value::of_text("yyyy-MM-dd HH:mm:ss"));
+  ERNE_ASSIGN(call.arguments[0], call.type(0).is_timestamp()
+                                     ? apply_function("FORMATDATETIME", {call.arguments[0], pattern}, call.warnings)
+                                     : as_text(call.arguments[0]));
+  return call.strict(Kind::String, substring);
+}
+
 Value find_position(const Cells& cells, size_t text_index) {
   if (!cells.has(text_index)) return Value::of_integer(0);
   if (!cells.has(1 - text_index) || (cells.size() > 2 && !cells.has(2))) return {};
@@ -224,12 +232,14 @@ std::vector<Function> text_functions() {
                 return Value::of_text(text.substr(offset_of(text, length_of(text) - count_at(cells, 1))));
               })},
       {"SUBSTRING, SUBSTR",
-       "text s, whole start[, whole count]",
-       "Positions count from 1, or from the end if negative. An empty result is null.",
+       "any s, whole start[, whole count]",
+       "Positions count from 1, or from the end if negative. An empty result is null. A timestamp counts as yyyy-MM-dd "
+       "HH:mm:ss.",
        {{"SUBSTRING('eagle', 2, 3)", "agl"},
         {"SUBSTR('eagle', -2)", "le"},
-        {"SUBSTRING('eagle' FROM 9 FOR 1)", "null"}},
-       strict(Kind::String, substring)},
+        {"SUBSTRING('eagle' FROM 9 FOR 1)", "null"},
+        {"SUBSTR(TIMESTAMP '2031-05-06 07:08:00', 9)", "06 07:08:00"}},
+       substring_of_any},
       {"LOCATE, POSITION",
        "text needle, text s[, whole from]",
        "Where it first is, or 0, also for a null `s`. A negative `from` searches backwards.",
@@ -284,10 +294,11 @@ std::vector<Function> text_functions() {
       {"REPLACE",
        "text s, text old[, text new]",
        "Replaces each `old`, or removes it.",
-       {{"REPLACE('a.b.c', '.', '/')", "a/b/c"}, {"REPLACE('1 000', ' ')", "1000"}},
+       {{"REPLACE('a.b.c', '.', '/')", "a/b/c"}, {"REPLACE('1 000', ' ')", "1000"}, {"REPLACE('a', '', '-')", "a"}},
        with_nulls(Kind::String,
                   [](const Cells& cells) {
                     if (!cells.has(0) || !cells.has(1)) return Value();
+                    if (cells.text(1).empty()) return cells[0];
                     return replaced_text(cells, cells.text(0), cells.text(1), cells.has(2) ? cells.text(2) : "");
                   })},
       {"TRANSLATE",

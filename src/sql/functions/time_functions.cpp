@@ -233,6 +233,10 @@ Result<Expr> is_date(Call& call) {
 }
 
 Result<Expr> from_unix_time(Call& call) {
+  if (!call.type(0).is_integer()) {
+    ERNE_ASSIGN(const Expr seconds, apply_function("TRUNC", {call.arguments[0]}, call.warnings));
+    ERNE_ASSIGN(call.arguments[0], cast_to(seconds, Kind::BigInt));
+  }
   using Style = std::pair<TimeFormat, absl::TimeZone>;
   const auto prepare = [](const Cells& cells) -> Result<Style> {
     ERNE_ASSIGN(TimeFormat format, format_of(cells));
@@ -351,9 +355,9 @@ std::vector<Function> time_functions() {
        {{"IS_DATE('2031-5-6', 'yyyy-MM-dd')", "false"}, {"IS_DATE(NULL, 'yyyy')", "true"}},
        is_date},
       {"FROM_UNIXTIME",
-       "whole seconds, text pattern[, text zone]",
-       "Seconds since 1970 as text, in UTC or in a zone.",
-       {{"FROM_UNIXTIME(86400, 'yyyy-MM-dd HH:mm', 'UTC+8')", "1970-01-02 08:00"}},
+       "number seconds, text pattern[, text zone]",
+       "Whole seconds since 1970 as text, in UTC or in a zone.",
+       {{"FROM_UNIXTIME(86400.5, 'yyyy-MM-dd HH:mm', 'UTC+8')", "1970-01-02 08:00"}},
        from_unix_time},
       {"AT TIME ZONE",
        "moment x, text zone",

@@ -1,5 +1,7 @@
 #include "sql/query/compile.h"
 
+#include <map>
+
 #include "data/nested.h"
 #include "sql/functions/function.h"
 
@@ -31,6 +33,40 @@ Result<Expr> inside(const Expr& outer, const std::string& name) {
                        return Value();
                      }));
 }
+
+/// Finds the terms that a query writes more than once.
+class Repetitions {
+ public:
+  explicit Repetitions(const Query& query) {
+    for (const Query::Item& item : query.items) {
+      if (item.value) ++uses_[identify(*item.value)];
+    }
+    if (query.condition) ++uses_[identify(*query.condition)];
+  }
+
+  /// The same for terms that are written alike, and 0 for one that stands alone.
+  [[nodiscard]] uint32_t number_of(const Term& term) const {
+    const auto found = numbers_.find(&term);
+    return found != numbers_.end() && uses_.at(found->second) > 1 ? found->second : 0;
+  }
+
+ private:
+  uint32_t identify(const Term& term) {
+    std::vector<uint32_t> arguments;
+    arguments.reserve(term.arguments.size());
+    for (const Term& argument : term.arguments) arguments.push_back(identify(argument));
+    const auto [found, is_new] =
+        shapes_.try_emplace({term.form, term.text, term.path, term.type.name(), arguments}, shapes_.size() + 1);
+    // What lies only inside a repetition is computed once with it.
+    for (const uint32_t argument : is_new ? arguments : std::span<const uint32_t>()) ++uses_[argument];
+    return numbers_[&term] = found->second;
+  }
+
+  std::map<std::tuple<Term::Form, std::string, std::vector<std::string>, std::string, std::vector<uint32_t>>, uint32_t>
+      shapes_;
+  std::map<const Term*, uint32_t> numbers_;
+  std::map<uint32_t, size_t> uses_;
+};
 
 class Compiler {
  public:
@@ -111,7 +147,7 @@ class Compiler {
     if (!warnings.empty()) diagnostics_.warn(std::move(warnings[0]).at(span_of(source_, term.extent)));
     if (!value) fail(term, std::move(value.error()));
     if (!value || (*value)->op == expr::Op::Constant || (*value)->op == expr::Op::Input) return value.value_or(nullptr);
-    return expr::placed(*value, span_of(source_, term.extent));
+    return expr::repeated(expr::placed(*value, span_of(source_, term.extent)), repetitions_.number_of(term));
   }
 
   Result<Expr> bind_with(const Term& term, std::vector<Expr> arguments, std::vector<Error>& warnings) const {
@@ -144,6 +180,7 @@ class Compiler {
   }
 
   const Query& query_;
+  Repetitions repetitions_{query_};
   const config::Node& source_;
   /// Of the last step.
   std::vector<Field> fields_;
@@ -156,11 +193,12 @@ class Compiler {
 std::optional<std::vector<Step>> compile(const Query& query, const config::Node& source, std::span<const Field> input,
                                          Diagnostics& diagnostics) {
   // SeaTunnel explodes what the select list gives. A query that cannot be meant so has the order of Hive and Spark.
-  const auto works = [&](bool explodes_first) {
+  const auto mistakes = [&](bool explodes_first) {
     Diagnostics unheard;
-    return Compiler(query, source, input, unheard).compile(explodes_first).has_value();
+    Compiler(query, source, input, unheard).compile(explodes_first);
+    return unheard.errors();
   };
-  return Compiler(query, source, input, diagnostics).compile(!query.views.empty() && !works(false) && works(true));
+  return Compiler(query, source, input, diagnostics).compile(!query.views.empty() && mistakes(true) < mistakes(false));
 }
 
 }  // namespace erne::sql

@@ -23,6 +23,12 @@ class Parser {
     do {
       ERNE_ASSIGN(query.table, name("the name of a table, such as dual"));
     } while (take("."));
+    for (const size_t owner : star_owners_) {
+      if (!equals_ignoring_case(tokens_[owner].text, query.table))
+        return error("unsupported", "only the table can stand before `.*`")
+            .at(span_of(source_, tokens_[owner].extent))
+            .with_help("name each field of a row, as in address.city");
+    }
     while (take("LATERAL")) {
       ERNE_ASSIGN(query.views.emplace_back(), lateral_view());
     }
@@ -79,7 +85,10 @@ class Parser {
   }
 
   Result<Query::Item> item() {
-    if (peek(1).is(".") && peek(2).is("*")) next_ += 2;
+    if (peek(1).is(".") && peek(2).is("*")) {
+      star_owners_.push_back(next_);
+      next_ += 2;
+    }
     if (take("*")) return Query::Item();
     const size_t first = next_;
     ERNE_ASSIGN(Term value, expression());
@@ -356,6 +365,8 @@ class Parser {
   const config::Node& source_;
   std::vector<Token> tokens_;
   size_t next_ = 0;
+  /// The tokens that stand before a `.*`.
+  std::vector<size_t> star_owners_;
   size_t nesting_ = 0;
 };
 

@@ -201,7 +201,9 @@ Expr as_decimal(const Expr& number) {
   const Type to = type.is_floating() ? Type::decimal(kMost, kPlacesOfReals)
                                      : Type::decimal(type.kind() == Kind::BigInt ? 19 : 10, 0);
   return converted(number, to, OnMisfit::Fail, [type, to](const Cells& cells) {
-    return fitted(Decimal::of(type, cells[0]), to, Rounding::HalfUp, cells.arena());
+    const std::optional<Value> rounded = fitted(Decimal::of(type, cells[0]), to, Rounding::HalfUp, cells.arena());
+    const bool has_vanished = rounded && type.is_floating() && decimal_units(*rounded) == 0 && cells.real(0) != 0;
+    return has_vanished ? std::nullopt : rounded;
   });
 }
 

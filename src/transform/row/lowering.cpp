@@ -139,6 +139,10 @@ void expect_either(const Setup& setup, std::string_view one, std::string_view ot
 std::span<const config::Member> pairs_in(const config::Node& option, const Setup& setup) {
   if (option.members.empty())
     setup.diagnostics.fail(error("bad-value", "expected pairs of names, such as {{ a = b }}").at(option.span));
+  for (const config::Member& pair : option.members) {
+    if (pair.value.is_null() || pair.value.is_list() || pair.value.is_object())
+      setup.diagnostics.fail(error("bad-value", "expected the name of a column").at(pair.value.span));
+  }
   return option.members;
 }
 

@@ -1,5 +1,5 @@
+#include "base/regex.h"
 #include "base/unicode.h"
-#include "sql/types/regex.h"
 #include "transform/row/lowering.h"
 #include "transform/row/plugins.h"
 
@@ -31,7 +31,7 @@ class Renamer {
     for (const auto& [node, read] : entry.read_each(options.replacements, setup)) {
       Rule& rule = rules_.emplace_back(read.from, read.to);
       if (!read.is_pattern.value_or(patterns_by_default)) continue;
-      Result<sql::Regex> pattern = sql::Regex::compile(read.from);
+      Result<Regex> pattern = Regex::compile(read.from);
       pattern ? void(rule.pattern = std::move(*pattern))
               : setup.diagnostics.fail(std::move(pattern.error()).at(node->span));
     }
@@ -52,14 +52,14 @@ class Renamer {
   struct Rule {
     std::string from;
     std::string to;
-    std::optional<sql::Regex> pattern;
+    std::optional<Regex> pattern;
   };
 
   [[nodiscard]] std::optional<std::string> apply(const Rule& rule, std::string_view name) const {
     if (!rule.pattern) return name == rule.from ? std::optional(rule.to) : std::nullopt;
     std::optional<std::string> out;
     size_t done = 0;
-    for (sql::Regex::Search search(*rule.pattern, name); search.find(); done = search.end())
+    for (Regex::Search search(*rule.pattern, name); search.find(); done = search.end())
       out = out.value_or("") + in_its_case(name.substr(done, search.begin() - done)) + rule.to;
     return out.transform([&](const std::string& start) { return start + in_its_case(name.substr(done)); });
   }
@@ -80,7 +80,10 @@ void lower_field_rename(const RenameOptions& options, const Setup& setup, expr::
   entry.required("field_name", &Entry::from, "The column.").required("target_name", &Entry::to, "Its new name.");
   for (const auto& [node, read] : entry.read_each(options.specific, setup)) {
     // One list may serve tables with different columns.
-    if (setup.tables.size() != 1 && !find_field(program.input->fields, read.from)) continue;
+    if (setup.tables.size() != 1 && !find_field(program.input->fields, read.from)) {
+      setup.diagnostics.note(error("unknown-column", "there is no column `{}` to rename", read.from).at(node->span));
+      continue;
+    }
     if (const expr::Expr column = row::named_column(read.from, node->span, setup, program))
       step.outputs[column->index].field.name = read.to;
   }

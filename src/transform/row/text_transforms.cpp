@@ -1,6 +1,6 @@
+#include "base/regex.h"
 #include "data/nested.h"
 #include "sql/functions/function.h"
-#include "sql/types/regex.h"
 #include "transform/row/lowering.h"
 #include "transform/row/plugins.h"
 
@@ -9,7 +9,6 @@ namespace {
 
 using expr::Cells;
 using expr::Expr;
-using sql::Regex;
 
 Expr text_column(std::string_view option, const std::string& name, const Setup& setup, const expr::Program& program) {
   const Expr column = row::named_column(name, setup.span_of(option), setup, program);
@@ -110,7 +109,7 @@ struct ExtractOptions {
   std::string column;
   std::string pattern;
   std::vector<std::string> names;
-  std::vector<std::string> defaults;
+  std::vector<config::Node> defaults;
 };
 
 void lower_extract(const ExtractOptions& options, const Setup& setup, expr::Program& program) {
@@ -122,13 +121,18 @@ void lower_extract(const ExtractOptions& options, const Setup& setup, expr::Prog
                                       counted(pattern->groups(), "group")));
   if (!options.defaults.empty() && options.defaults.size() != options.names.size())
     setup.fail("default_values", error("bad-value", "expected one value for each of `output_fields`"));
+  std::vector<OwnedValue> defaults(options.names.size());
+  for (size_t index = 0; index < std::min(defaults.size(), options.defaults.size()); ++index) {
+    if (!options.defaults[index].is_null())
+      defaults[index] = OwnedValue(Value::of_text(options.defaults[index].to_text()));
+  }
   add_pieces("EXTRACT", text, options.names, setup, program,
-             [pattern = *pattern, defaults = options.defaults](Value value, std::span<Value> out) {
+             [pattern = *pattern, defaults](Value value, std::span<Value> out) {
                Regex::Search search(pattern, value.is_null() ? "" : value.text());
                const bool found = !value.is_null() && search.find();
                for (size_t index = 0; index < out.size(); ++index) {
                  if (found) out[index] = search.group(index + 1).transform(Value::of_text).value_or(Value());
-                 if (!found && !defaults.empty()) out[index] = Value::of_text(defaults[index]);
+                 if (!found) out[index] = defaults[index].get();
                }
                return search.status();
              });

@@ -1,15 +1,16 @@
-#include "sql/types/regex.h"
+#include "base/regex.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "base/text.h"
 #include "base/unicode.h"
 
-namespace erne::sql {
+namespace erne {
 namespace {
 
 constexpr uint32_t kMostGroups = 255;
@@ -40,8 +41,20 @@ PCRE2_SPTR bytes_of(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>
 std::string property_for(std::string_view name, bool negated, bool in_class) {
   constexpr std::array<std::string_view, 13> kPosix{"Lower", "Upper", "ASCII", "Alpha", "Digit",  "Alnum", "Punct",
                                                     "Graph", "Print", "Blank", "Cntrl", "XDigit", "Space"};
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kOtherNames{{{"IsLetter", "L"},
+                                                                                       {"javaLetter", "L"},
+                                                                                       {"IsDigit", "Nd"},
+                                                                                       {"javaDigit", "Nd"},
+                                                                                       {"javaLetterOrDigit", "Xan"},
+                                                                                       {"IsPunctuation", "P"},
+                                                                                       {"IsControl", "Cc"},
+                                                                                       {"javaLowerCase", "Lowercase"},
+                                                                                       {"javaUpperCase", "Uppercase"},
+                                                                                       {"javaWhitespace", "Xsp"}}};
+  const auto* other = std::ranges::find(kOtherNames, name, [](const auto& names) { return names.first; });
   if (!std::ranges::contains(kPosix, name))
-    return fmt::format("\\{}{{{}}}", negated ? 'P' : 'p', name.substr(name.starts_with("Is") ? 2 : 0));
+    return fmt::format("\\{}{{{}}}", negated ? 'P' : 'p',
+                       other != kOtherNames.end() ? other->second : name.substr(name.starts_with("Is") ? 2 : 0));
   const std::string posix = fmt::format("[:{}{}:]", negated ? "^" : "", to_lower(name));
   return in_class ? posix : "[" + posix + "]";
 }
@@ -50,7 +63,27 @@ struct Translated {
   std::string pattern;
   /// As in `[a-z&&[^b]]`.
   bool combines_classes = false;
+  /// Java's flag U, which to PCRE means something else.
+  bool has_unicode_classes = false;
 };
+
+/// Of `\uD83D`, or 0.
+uint32_t escaped_unit(std::string_view java) {
+  uint32_t unit = 0;
+  const bool is_whole = java.starts_with("\\u") && java.size() >= 6 &&
+                        std::from_chars(&java[2], &java[5] + 1, unit, 16).ptr == &java[5] + 1;
+  return is_whole ? unit : 0;
+}
+
+/// Takes the start of `(?iu)` or `(?U:`, and returns its size.
+size_t translate_flags(std::string_view java, Translated& out) {
+  const size_t size = std::min(java.find_first_not_of("idmsuxU-", 2), java.size());
+  for (const char flag : java.substr(0, size)) {
+    if (flag != 'U' && flag != 'u' && flag != 'd') out.pattern += flag;
+    out.has_unicode_classes = out.has_unicode_classes || flag == 'U';
+  }
+  return size;
+}
 
 Translated from_java(std::string_view java) {
   Translated out;
@@ -58,8 +91,16 @@ Translated from_java(std::string_view java) {
     size_t size = java[0] == '\\' ? 2 : 1;
     if (java.starts_with("\\Q")) size = std::min(java.find("\\E"), java.size() - 2) + 2;
     if (java.starts_with("\\u") && java.size() >= 6) {
-      out.pattern += fmt::format("\\x{{{}}}", java.substr(2, 4));
-      size = 6;
+      const uint32_t high = escaped_unit(java);
+      const uint32_t low = escaped_unit(java.substr(6));
+      size = high >> 10U == 0x36 && low >> 10U == 0x37 ? 12 : 6;
+      out.pattern += size == 12 ? fmt::format("\\x{{{:x}}}", 0x10000 + ((high & 0x3FFU) << 10U) + (low & 0x3FFU))
+                                : fmt::format("\\x{{{}}}", java.substr(2, 4));
+    } else if (java.starts_with("\\0")) {
+      size = std::min({java.find_first_not_of("01234567", 2), java.size(), size_t{java.substr(2) < "4" ? 5U : 4U}});
+      out.pattern += fmt::format("\\o{{{}}}", java.substr(1, size - 1));
+    } else if (depth == 0 && java.starts_with("(?")) {
+      size = translate_flags(java, out);
     } else if ((java.starts_with("\\p{") || java.starts_with("\\P{")) && java.contains('}')) {
       size = java.find('}') + 1;
       out.pattern += property_for(java.substr(3, size - 4), java[1] == 'P', depth > 0);
@@ -82,6 +123,7 @@ Translated from_java(std::string_view java) {
 Result<Regex> Regex::compile(std::string_view pattern, std::string_view flags) {
   const Translated translated = from_java(pattern);
   uint32_t options = PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C | (translated.combines_classes ? PCRE2_ALT_EXTENDED_CLASS : 0);
+  options |= translated.has_unicode_classes ? PCRE2_UCP : 0;
   for (const char flag : flags) {
     if (!std::string_view("icnm").contains(flag))
       return error("bad-arguments", "{} are no flags of a pattern", quote(flags))
@@ -111,6 +153,14 @@ Result<Regex> Regex::compile(std::string_view pattern, std::string_view flags) {
   // Where this fails, the pattern is interpreted.
   pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
   return regex;
+}
+
+bool Regex::matches(std::string_view name) const {
+  thread_local const Matcher matcher;
+  const std::string text = replace_invalid_utf8(name);
+  return pcre2_match(static_cast<const pcre2_code*>(code_.get()), bytes_of(text), text.size(), 0,
+                     PCRE2_ANCHORED | PCRE2_ENDANCHORED, matcher.data.get(),
+                     matcher.context.get()) != PCRE2_ERROR_NOMATCH;
 }
 
 bool Regex::Search::find() {
@@ -200,4 +250,4 @@ Result<std::vector<std::string_view>> Regex::split(std::string_view text, std::o
   return pieces;
 }
 
-}  // namespace erne::sql
+}  // namespace erne

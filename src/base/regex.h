@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-namespace erne::sql {
+namespace erne {
 
 /// A regular expression as Java writes it, for text that is UTF-8. Any thread may use it, with one Search at a time.
 class Regex {
@@ -17,6 +17,10 @@ class Regex {
   static Result<Regex> compile(std::string_view pattern, std::string_view flags = "");
 
   [[nodiscard]] size_t groups() const { return groups_; }
+
+  /// Whether it matches all of a name, which may be any bytes. So does a search that gives up, so that nothing is left
+  /// out.
+  [[nodiscard]] bool matches(std::string_view name) const;
 
   /// Goes through the matches in one text.
   class Search {
@@ -60,4 +64,4 @@ class Regex {
   size_t groups_ = 0;
 };
 
-}  // namespace erne::sql
+}  // namespace erne
