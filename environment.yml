@@ -22,6 +22,8 @@ dependencies:
   - zstd=1.5
   - pcre2=10.47
   - libpq=18
+  - mariadb-connector-c=3.4
+  - librdkafka=2.14
   - libcurl=8
   - openssl=3
   - nlohmann_json=3.12
@@ -38,6 +40,7 @@ dependencies:
   - python=3.12
   - pytest=9
   - boto3=1
+  - python-confluent-kafka
   - pyarrow-core=25.0
   - duckdb-cli=1.5.1
   - clang-tools=22.1

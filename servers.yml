@@ -6,6 +6,11 @@ channels:
 dependencies:
   - minio-server
   - postgresql=18
+  - mysql-server
+  - mysql-client
+  # For the Kafka broker, which comes from its Maven artifacts
+  - openjdk=21
+  - maven
   # Shells, for the tests of completion
   - fish
   - zsh

@@ -9,7 +9,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from campaign import servers
+from campaign import databases, servers
 from campaign.output import Output
 from campaign.trial import BUCKETS, FORMATS, ROWS, BrokenPromiseError, Trial
 
@@ -23,7 +23,7 @@ def main() -> int:
 
     kills: Counter[str] = Counter()
     jobs = files = 0
-    with servers.minio() as minio, servers.postgres() as postgres:
+    with servers.minio() as minio, databases.postgres() as postgres:
         while kills.total() < arguments.kills:
             # Forty jobs in a row have every store with every format and every kind of bucket.
             turn = jobs + arguments.seed

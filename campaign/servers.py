@@ -1,7 +1,6 @@
-"""Real MinIO and PostgreSQL servers on loopback, each in a directory of its own that goes when it stops."""
+"""Real servers on loopback, each in a directory of its own that goes when it stops."""
 
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -33,18 +32,46 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-@contextmanager
-def serving(command: list[str], log: Path, is_ready: Callable[[], bool], **options: Any) -> Iterator[None]:
-    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, **options) as process:
+class Process:
+    """A server that can be stopped and started again."""
+
+    def __init__(self, command: list[str], log: Path, is_ready: Callable[[], bool], **options: Any) -> None:
+        self.command, self.log, self.is_ready, self.options = command, log, is_ready, options
+        self.running: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        with self.log.open("a") as output:
+            self.running = subprocess.Popen(self.command, stdout=output, stderr=output, **self.options)
+        deadline = time.monotonic() + 120
+        while not self.is_ready():
+            if self.running.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"{self.command[0]} did not start:\n{self.log.read_text()[-5000:]}")
+            time.sleep(0.05)
+
+    def stop(self) -> None:
+        """As a crash does. PostgreSQL must end its other processes itself."""
+        if self.running:
+            self.running.send_signal(signal.SIGQUIT if self.command[0].endswith("postgres") else signal.SIGKILL)
+            self.running.wait()
+        self.running = None
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        self.stop()
         try:
-            deadline = time.monotonic() + 120
-            while not is_ready():
-                if process.poll() is not None or time.monotonic() > deadline:
-                    raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()}")
-                time.sleep(0.05)
             yield
         finally:
-            process.send_signal(signal.SIGINT)
+            self.start()
+
+
+@contextmanager
+def serving(command: list[str], log: Path, is_ready: Callable[[], bool], **options: Any) -> Iterator[Process]:
+    process = Process(command, log, is_ready, **options)
+    try:
+        process.start()
+        yield process
+    finally:
+        process.stop()
 
 
 @dataclass
@@ -121,50 +148,3 @@ def minio() -> Iterator[Minio]:
         command = [program("minio"), "server", "--quiet", "--address", address, f"{home}/data"]
         with serving(command, Path(home, "log"), is_ready, env={"HOME": home, "PATH": os.environ["PATH"], **settings}):
             yield Minio(f"http://{address}")
-
-
-@dataclass
-class Database:
-    port: int
-    name: str = "postgres"
-
-    def options(self) -> str:
-        """Those of a `copy` block."""
-        return f'url = "jdbc:postgresql://127.0.0.1:{self.port}/{self.name}", user = erne, password = "{PASSWORD}"'
-
-    def sql(self, statement: str) -> list[str]:
-        url = f"postgresql://erne:{PASSWORD}@127.0.0.1:{self.port}/{self.name}"
-        done = subprocess.run(
-            [program("psql"), "-XAtq", url, "-c", statement], capture_output=True, text=True, check=False
-        )
-        if done.returncode != 0:
-            raise RuntimeError(done.stderr)
-        return done.stdout.splitlines()
-
-    def new_database(self) -> "Database":
-        name = f"db_{uuid.uuid4().hex[:12]}"
-        self.sql(f"CREATE DATABASE {name}")
-        return Database(self.port, name)
-
-
-@contextmanager
-def postgres() -> Iterator[Database]:
-    port = free_port()
-    with tempfile.TemporaryDirectory(prefix="erne-postgres-") as home:
-        # PostgreSQL refuses to run as root.
-        account: dict[str, Any] = {"user": "nobody"} if os.geteuid() == 0 else {}
-        if account:
-            shutil.chown(home, "nobody")
-        Path(home, "password").write_text(PASSWORD)
-        initdb = [program("initdb"), "-D", "data", "-U", "erne", "--pwfile=password", "-A", "scram-sha-256", "-N"]
-        subprocess.run(
-            [*initdb, "-E", "UTF8", "--no-locale"], cwd=home, stdout=subprocess.DEVNULL, check=True, **account
-        )
-
-        def is_ready() -> bool:
-            command = [program("pg_isready"), "-q", "-h", "127.0.0.1", "-p", str(port)]
-            return subprocess.run(command, check=False).returncode == 0
-
-        command = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
-        with serving(command, Path(home, "log"), is_ready, cwd=home, **account):
-            yield Database(port)

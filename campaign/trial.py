@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from campaign.output import Output, ids_in
-from campaign.servers import Database
+from campaign.databases import Database
 
 ROWS = 24_000
 FORMATS = {

@@ -18,8 +18,8 @@ These pages are `erne describe --markdown`. Every block also takes the options f
 """
 FUNCTIONS = """# Functions
 
-This page is `erne describe functions --markdown`. [Transforms](../transforms.md#sql) has the rest of the language. A null
-argument gives null, unless an entry says otherwise. Positions count UTF-16 units from 1.
+This page is `erne describe functions --markdown`. [Transforms](../transforms.md#sql) has the rest of the language. A
+null argument gives null, unless an entry says otherwise. Positions count UTF-16 units from 1.
 """
 
 

@@ -73,10 +73,18 @@ use_toolchain() {
 
 use_servers() {
   local checkout=$1 home=$1/.toolchain wanted
-  wanted=$({ echo "$checkout"; cat "$checkout/servers.yml"; } | sha256sum)
+  wanted=$({ echo "$checkout"; cat "$checkout/servers.yml" "$checkout/campaign/kafka/pom.xml"; } | sha256sum)
   if [[ ! -f $home/servers-installed || $(<"$home/servers-installed") != "$wanted" ]]; then
     rm -f "$home/servers-installed"
     install_environment "$home" "$checkout/servers.yml" "$home/servers"
+    step "Fetching the Kafka broker (once)"
+    # This JDK has certificates of its own, which lack those that the machine's administrator has added.
+    local trusted=/etc/ssl/certs/java/cacerts
+    [[ -f $trusted ]] || trusted=$home/servers/lib/jvm/lib/security/cacerts
+    JAVA_HOME=$home/servers/lib/jvm MAVEN_OPTS="-Djavax.net.ssl.trustStore=$trusted ${MAVEN_OPTS:-}" \
+      "$home/servers/bin/mvn" --batch-mode --quiet --file "$checkout/campaign/kafka/pom.xml" \
+      org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies "-DoutputDirectory=$home/servers/kafka" >&2 ||
+      die "cannot fetch the Kafka broker"
     echo "$wanted" >"$home/servers-installed"
   fi
   export ERNE_SERVERS=$home/servers/bin

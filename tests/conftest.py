@@ -1,11 +1,13 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from harness import ERNE, Workspace
 from receiver import Receiver
+from web import Web
 
-from campaign import servers
+from campaign import broker, databases, servers
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -61,16 +63,41 @@ def bucket(minio):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with servers.postgres() as server:
+    with databases.postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    with databases.mysql() as server:
         yield server
 
 
 @pytest.fixture
 def database(postgres):
-    return postgres.new_database()
+    yield postgres.new_database()
+    postgres.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE NOT active")
+
+
+@pytest.fixture(params=["postgres", "mysql"])
+def db(request):
+    is_postgres = request.param == "postgres"
+    return request.getfixturevalue("database") if is_postgres else request.getfixturevalue("mysql").new_database()
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    with broker.kafka() as server:
+        yield server
 
 
 @pytest.fixture
 def receiver():
     with Receiver() as server:
+        yield server
+
+
+@pytest.fixture
+def web():
+    with closing(Web()) as server:
         yield server

@@ -13,6 +13,11 @@ struct DatasetAddress {
   std::map<std::string, std::string, std::less<>> options;
 };
 
+/// For a connector that knows the name itself.
+inline DatasetAddress named_dataset(std::string space, std::string name) {
+  return {"named", {{"namespace", std::move(space)}, {"name", std::move(name)}}};
+}
+
 /// What a sink writes to.
 struct Target {
   DatasetAddress address;

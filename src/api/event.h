@@ -2,10 +2,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
+
+#include "data/batch.h"
 
 /// What a job tells about itself. docs/events.md has the JSON of each.
 namespace erne::event {
@@ -31,7 +34,7 @@ struct Lifecycle {
 };
 
 struct ColumnChange {
-  enum class Form : uint8_t { Add, Drop, Modify };
+  enum class Form : uint8_t { Add, Drop, Modify, Rename };
 
   Form form = Form::Add;
   std::string name;
@@ -40,6 +43,7 @@ struct ColumnChange {
   std::string new_type;
   /// Nothing for the first column.
   std::optional<std::string> after;
+  std::string old_name;
 };
 
 /// It is told as one event for all changes, and then one for each.
@@ -48,6 +52,8 @@ struct SchemaChange {
   std::vector<ColumnChange> changes;
 };
 
+using Gauges = std::map<std::string, int64_t>;
+
 struct CheckpointCompleted {
   uint64_t number = 0;
   int64_t milliseconds = 0;
@@ -55,6 +61,8 @@ struct CheckpointCompleted {
   /// Since the job began.
   uint64_t rows_read = 0;
   uint64_t rows_written = 0;
+  /// By block.
+  std::map<std::string, Gauges> metrics;
 };
 
 struct FileCommitted {
@@ -97,6 +105,9 @@ class Listener {
 
 /// The name and the type of each column.
 using Columns = std::vector<std::pair<std::string, std::string>>;
-std::vector<ColumnChange> changes_between(const Columns& before, const Columns& after);
+Columns columns_of(const Table& table);
+/// `former` has the place in `before` of each column of `after`. Without it, they go by their names.
+std::vector<ColumnChange> changes_between(const Columns& before, const Columns& after,
+                                          std::vector<std::optional<size_t>> former = {});
 
 }  // namespace erne::event

@@ -43,6 +43,11 @@ struct Setup {
   /// The paths of all tables that the block is given. It is made once for each.
   std::vector<std::string> tables;
   Severity unknown_option = Severity::Warning;
+  /// Empty if a source may not ask another system for its columns. It is then made as null, without a mistake.
+  /// Otherwise it runs such work, and may try it again.
+  std::function<Status(const std::function<Status()>&)> connecting;
+  /// Of a source.
+  size_t parallelism = 1;
 
   [[nodiscard]] bool has(std::string_view option) const { return find_option(block, option) != nullptr; }
   /// Where the option's value is written, or else the plugin's name.
@@ -80,6 +85,7 @@ struct Plugin {
   std::vector<Option> options;
   /// Whether the host reads kTableListOption, or the other two, and makes the plugin once for each table.
   bool lists_tables = false;
+  bool entries_inherit = false;
   bool chooses_tables = false;
   /// Whether it is made for each table even where its inputs could be one union.
   bool heeds_tables = false;
@@ -178,10 +184,14 @@ class Declaration {
     plugin_.rejects_rows = true;
     return *this;
   }
-  Declaration& listing_tables() {
+  /// With `inherits`, an entry has the block's options where it has none of its own.
+  Declaration& listing_tables(bool inherits = false) {
     plugin_.lists_tables = true;
-    return for_host(kTableListOption, "list of value",
-                    "Several tables. Each entry has all the options above, and inherits none.");
+    plugin_.entries_inherit = inherits;
+    for_host(kTableListOption, "list of value",
+             inherits ? "Several tables. Each entry has any of the options above, and the block's for the rest."
+                      : "Several tables. Each entry has all the options above, and inherits none.");
+    return inherits ? formerly("table_list") : *this;
   }
   Declaration& choosing_tables() {
     plugin_.chooses_tables = plugin_.heeds_tables = true;

@@ -37,6 +37,8 @@ struct PreparedOutput {
   std::string state;
 };
 
+class Sink;
+
 /// One subtask of a sink. The host calls it from one thread at a time.
 class Writer {
  public:
@@ -45,6 +47,16 @@ class Writer {
   /// The rows that it cannot take, in their order. `write` gets only the others.
   virtual std::vector<RowFault> screen(const Batch& /*batch*/) { return {}; }
   virtual Status write(const Batch& batch, Tally& tally) = 0;
+  /// The rows of the last `write` that the target itself refused, in their order.
+  virtual std::vector<RowFault> take_refused() { return {}; }
+  /// Later rows have the columns of `remade`, which is the same block planned again, and lives until the next call.
+  /// With a `change` the target's columns are to change too, unless an earlier run has already done that.
+  virtual Status follow(const Sink& /*remade*/, const SchemaChange* /*change*/, Tally& /*tally*/) {
+    return error("schema-change", "this sink cannot follow a change of columns")
+        .with_help("put a Filter before it that names the columns");
+  }
+  /// Whether it holds so much that it gets no more rows until a checkpoint.
+  [[nodiscard]] virtual bool is_full() const { return false; }
   /// Phase one: makes all rows written so far durable, and where the target allows it, not yet visible.
   virtual Result<PreparedOutput> prepare(const Barrier& /*barrier*/, Tally& /*tally*/) { return {}; }
 };
@@ -63,6 +75,8 @@ struct SinkContext {
   /// A directory on this machine that lasts as long as the checkpoints do, or empty. Sinks share it.
   std::filesystem::path scratch;
   event::Listener events;
+  /// Whether the job goes on after a bad row.
+  bool sets_aside = false;
 };
 
 /// A checked sink block. Making one opens no connection and changes nothing.
@@ -94,6 +108,8 @@ class Sink {
   /// Lines for `erne explain`.
   [[nodiscard]] virtual std::vector<std::string> explain() const { return {}; }
 
+  /// Tries what writers need of another system, and changes nothing there.
+  [[nodiscard]] virtual Status probe() const { return {}; }
   [[nodiscard]] virtual Status apply_save_mode() const { return {}; }
   [[nodiscard]] virtual Result<std::unique_ptr<Writer>> open(const SinkContext& context, size_t index) const = 0;
   /// Phase two, once the checkpoint is durable. It runs beside the writers. Repeating it changes nothing, and gives the

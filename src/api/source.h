@@ -21,10 +21,22 @@ struct Fetch {
   std::move_only_function<Result<Decoded>()> decode;
 };
 
-/// Nothing now. Poll again when `descriptor` is readable or at `until`; with neither, never.
+/// Nothing in this split now. Poll again when `descriptor` is readable or at `until`; with neither, never. The splits
+/// of a reader share their descriptor.
 struct Wait {
+  enum class Request : uint8_t {
+    None,
+    /// Take a checkpoint, and poll again after `confirm`.
+    Checkpoint,
+    /// Take a checkpoint, and go on from it with a new reader, which has more splits.
+    Reopen,
+  };
+
   int descriptor = -1;
   std::optional<Instant> until;
+  /// If not, rows are on their way, so the split is not idle.
+  bool is_caught_up = true;
+  Request request = Request::None;
 };
 
 /// The split has no more rows.
@@ -48,6 +60,10 @@ class Reader {
   virtual Result<Poll> poll(size_t split, size_t most_rows) = 0;
   /// The position after all that was fetched so far.
   [[nodiscard]] virtual std::string snapshot() const = 0;
+  /// All rows up to this snapshot are committed, so the system that gave them may be told.
+  virtual Status confirm(std::string_view /*snapshot*/) { return {}; }
+  /// Figures such as `lag`, as of the last poll.
+  [[nodiscard]] virtual event::Gauges gauges() const { return {}; }
   [[nodiscard]] virtual std::optional<Share> progress() const { return std::nullopt; }
   /// Lines for the summary of a job that did not finish, given the rows that the job got from this reader.
   [[nodiscard]] virtual std::vector<std::string> report(uint64_t /*rows_given*/) const { return {}; }
@@ -64,26 +80,39 @@ struct ReaderContext {
   RowCare care;
 };
 
-/// A checked source block. Making one opens no connection and changes nothing.
+/// A checked source block. Making one changes nothing, and connects only to learn the columns.
 class Source {
  public:
   virtual ~Source() = default;
 
   [[nodiscard]] virtual TablePtr table() const = 0;
+  /// Each is an output. The first is `table`.
+  [[nodiscard]] virtual std::vector<TablePtr> tables() const { return {table()}; }
   [[nodiscard]] virtual size_t readers(size_t /*parallelism*/) const { return 1; }
   /// What the positions in a checkpoint refer to. A job does not resume if this has changed.
   [[nodiscard]] virtual std::string identity() const = 0;
   [[nodiscard]] virtual std::vector<DatasetAddress> datasets() const { return {}; }
+  [[nodiscard]] virtual std::vector<DatasetAddress> datasets_of(size_t /*output*/) const { return datasets(); }
+  /// Whether rows are changes, which must reach a sink in their order.
+  [[nodiscard]] virtual bool keeps_order() const { return false; }
+  /// Whether its batches may have other columns than its tables. It then gives all columns, whoever reads them.
+  [[nodiscard]] virtual bool changes_schema() const { return false; }
+  /// Whether a new reader's position is saved before any row moves.
+  [[nodiscard]] virtual bool fixes_start() const { return watches(); }
+  /// Whether its splits take turns, since none may ever end.
+  [[nodiscard]] virtual bool interleaves() const { return false; }
   /// Whether a reader can go back to a snapshot and give the same rows again.
   [[nodiscard]] virtual bool replays() const { return true; }
-  /// Whether it keeps looking for more where it reads. A new reader's position is then saved before any row moves, and
-  /// its event time counts for sinks only when it has caught up, since it reads one file after another.
+  /// Whether it keeps looking for more where it reads. Its event time then counts for sinks only when it has caught up,
+  /// since it reads one file after another.
   [[nodiscard]] virtual bool watches() const { return false; }
   /// Whether `poll` waits for another system after all. It then gets a thread beyond the job's parallelism.
   [[nodiscard]] virtual bool blocks() const { return false; }
   /// The file or directory that it reads, which no sink of the job may erase. A URL stands as a path below `/`.
   [[nodiscard]] virtual std::optional<std::filesystem::path> reads() const { return std::nullopt; }
 
+  /// Tries what `open` needs of another system, and changes nothing there.
+  [[nodiscard]] virtual Status probe() const { return {}; }
   [[nodiscard]] virtual Result<std::unique_ptr<Reader>> open(const ReaderContext& context) const = 0;
 };
 

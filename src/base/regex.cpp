@@ -75,6 +75,22 @@ uint32_t escaped_unit(std::string_view java) {
   return is_whole ? unit : 0;
 }
 
+/// Takes a character that is written by its number, and returns the size of that.
+size_t translate_character(std::string_view java, Translated& out) {
+  if (java[1] == '0') {
+    const size_t size =
+        std::min({java.find_first_not_of("01234567", 2), java.size(), size_t{java.substr(2) < "4" ? 5U : 4U}});
+    out.pattern += fmt::format("\\o{{{}}}", java.substr(1, size - 1));
+    return size;
+  }
+  const uint32_t high = escaped_unit(java);
+  const uint32_t low = escaped_unit(java.substr(6));
+  const bool is_pair = high >> 10U == 0x36 && low >> 10U == 0x37;
+  out.pattern += is_pair ? fmt::format("\\x{{{:x}}}", 0x10000 + ((high & 0x3FFU) << 10U) + (low & 0x3FFU))
+                         : fmt::format("\\x{{{}}}", java.substr(2, 4));
+  return is_pair ? 12 : 6;
+}
+
 /// Takes the start of `(?iu)` or `(?U:`, and returns its size.
 size_t translate_flags(std::string_view java, Translated& out) {
   const size_t size = std::min(java.find_first_not_of("idmsuxU-", 2), java.size());
@@ -90,15 +106,8 @@ Translated from_java(std::string_view java) {
   for (size_t depth = 0; !java.empty();) {
     size_t size = java[0] == '\\' ? 2 : 1;
     if (java.starts_with("\\Q")) size = std::min(java.find("\\E"), java.size() - 2) + 2;
-    if (java.starts_with("\\u") && java.size() >= 6) {
-      const uint32_t high = escaped_unit(java);
-      const uint32_t low = escaped_unit(java.substr(6));
-      size = high >> 10U == 0x36 && low >> 10U == 0x37 ? 12 : 6;
-      out.pattern += size == 12 ? fmt::format("\\x{{{:x}}}", 0x10000 + ((high & 0x3FFU) << 10U) + (low & 0x3FFU))
-                                : fmt::format("\\x{{{}}}", java.substr(2, 4));
-    } else if (java.starts_with("\\0")) {
-      size = std::min({java.find_first_not_of("01234567", 2), java.size(), size_t{java.substr(2) < "4" ? 5U : 4U}});
-      out.pattern += fmt::format("\\o{{{}}}", java.substr(1, size - 1));
+    if ((java.starts_with("\\u") && java.size() >= 6) || java.starts_with("\\0")) {
+      size = translate_character(java, out);
     } else if (depth == 0 && java.starts_with("(?")) {
       size = translate_flags(java, out);
     } else if ((java.starts_with("\\p{") || java.starts_with("\\P{")) && java.contains('}')) {

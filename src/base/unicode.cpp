@@ -55,7 +55,7 @@ void append_in_case(std::string& out, std::string_view text, LetterCase wanted) 
     out += text;
     for (char* const bytes = out.data(); at + sizeof(uint64_t) <= out.size(); at += sizeof(uint64_t)) {
       // A byte's top bit comes on when it reaches the first letter, and again when it passes the last.
-      uint64_t word = load_unaligned<uint64_t>(bytes + at);
+      auto word = load_unaligned<uint64_t>(bytes + at);
       word ^=
           (((word + kEachByte * (0x80 - first)) ^ (word + kEachByte * (0x80 - first - 26))) & kEachByte * 0x80) >> 2U;
       std::memcpy(bytes + at, &word, sizeof word);

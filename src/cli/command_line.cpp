@@ -24,6 +24,7 @@ struct Arguments {
   InitArguments init;
   size_t rows = 10;
   bool json_schema = false;
+  bool connects = false;
   std::string shell;
 };
 
@@ -158,7 +159,8 @@ int run_command_line(std::vector<std::string> arguments) {
   app.footer("Exit status: 0 done, 1 the job failed, 2 the job, policy or command line is invalid.");
   CLI::App* run = add_job_command(app, "run", "Run a job", given.job);
   add_seatunnel_flags(*run, given);
-  const CLI::App* check = add_job_command(app, "check", "Report every mistake in a job, and run nothing", given.job);
+  CLI::App* check = add_job_command(app, "check", "Report every mistake in a job, and run nothing", given.job);
+  check->add_flag("--connect", given.connects, "Also try the databases and brokers, and change nothing there");
   const CLI::App* explain = add_job_command(app, "explain", "Print the plan of a job", given.job);
   CLI::App* preview =
       add_job_command(app, "preview", "Print the first rows at each step of a job, and touch no sink", given.job);
@@ -200,7 +202,7 @@ int run_command_line(std::vector<std::string> arguments) {
     fmt::print(stderr, "{}",
                render(error("ignored-option", "Erne has no cluster of its own, so the job runs in this process"),
                       Severity::Note));
-  if (check->parsed() || given.only_check) return check_command(given.job);
+  if (check->parsed() || given.only_check) return check_command(given.job, given.connects);
   if (run->parsed()) return run_command(given.job);
   if (explain->parsed()) return explain_command(given.job);
   if (lineage->parsed()) return lineage_command(given.job, given.flink_plan, style);

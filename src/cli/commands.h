@@ -22,10 +22,12 @@ struct JobArguments {
   bool strict = false;
   std::optional<std::string> settings;
   std::vector<std::string> plugin_directories;
+  /// Whether a database may be asked for its columns.
+  bool connects = true;
 };
 
 ExitStatus run_command(const JobArguments& arguments);
-ExitStatus check_command(const JobArguments& arguments);
+ExitStatus check_command(const JobArguments& arguments, bool connects);
 ExitStatus explain_command(const JobArguments& arguments);
 
 enum class Style : uint8_t { Text, Json, Markdown, Mermaid };

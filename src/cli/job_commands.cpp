@@ -8,7 +8,7 @@ ExitStatus run_command(const JobArguments& arguments) {
   const auto started = std::chrono::steady_clock::now();
   Terminal terminal;
   const std::unique_ptr<LoadedJob> loaded = LoadedJob::load(arguments, false, terminal);
-  if (!loaded) return kInvalid;
+  if (!loaded) return terminal.world_has_failed ? kFailed : kInvalid;
   const Job* job = loaded->job.get();
   JobReporter& reporter = *loaded->reporter;
   LocalHost host({[&](std::string_view data) { return terminal.print(data); },
@@ -28,12 +28,27 @@ ExitStatus run_command(const JobArguments& arguments) {
   std::_Exit(status);
 }
 
-ExitStatus check_command(const JobArguments& arguments) {
+ExitStatus check_command(const JobArguments& arguments, bool connects) {
   Terminal terminal;
   JobArguments strict = arguments;
   strict.strict = true;
-  if (!LoadedJob::load(strict, true, terminal)) return kInvalid;
-  terminal.say(fmt::format("{} has no mistakes\n", arguments.file));
+  strict.connects = connects;
+  const std::unique_ptr<LoadedJob> loaded = LoadedJob::load(strict, true, terminal);
+  if (!loaded) return terminal.world_has_failed ? kFailed : kInvalid;
+  Diagnostics found;
+  for (const Stage& stage : connects ? loaded->job->stages : std::span<const Stage>()) {
+    Status works = stage.source() != nullptr ? stage.source()->probe()
+                   : stage.sink() != nullptr ? stage.sink()->probe()
+                                             : Status();
+    if (!works) found.fail(std::move(works.error()).at(stage.span));
+  }
+  terminal.say(found.render());
+  if (found.errors() > 0)
+    return std::ranges::all_of(found.all(), [](const Diagnostic& said) { return said.detail.transient; }) ? kFailed
+                                                                                                          : kInvalid;
+  terminal.say(fmt::format(
+      "{} has no mistakes{}\n", arguments.file,
+      loaded->job->is_whole() ? "" : " so far; --connect also checks what needs the columns of a database"));
   return kDone;
 }
 

@@ -17,7 +17,7 @@ ExitStatus lineage_command(const JobArguments& arguments, const std::optional<st
     });
     diagnostics.accept(graph);
   } else {
-    loaded.read_job(arguments, true, diagnostics);
+    loaded.read_job(arguments, true, terminal, diagnostics);
     if (loaded.job) graph = lineage::graph_of_job(*loaded.job, loaded.settings.naming, diagnostics);
   }
   terminal.secrets = diagnostics.secrets;

@@ -1,5 +1,7 @@
 #include "cli/loaded_job.h"
 
+#include <thread>
+
 #include "base/text.h"
 #include "config/variables.h"
 
@@ -26,12 +28,19 @@ void LoadedJob::read_settings(const JobArguments& arguments, Diagnostics& diagno
       load_settings(arguments.settings, variables, arguments.strict ? Severity::Error : Severity::Warning, diagnostics);
 }
 
-void LoadedJob::read_job(const JobArguments& arguments, bool only_checking, Diagnostics& diagnostics) {
+void LoadedJob::read_job(const JobArguments& arguments, bool only_checking, Terminal& terminal,
+                         Diagnostics& diagnostics) {
   const Result<SourcePtr> file = read_source(arguments.file);
   if (!diagnostics.accept(file)) return;
-  std::optional<Job> planned =
-      plan_job({*file, variables, arguments.state_directory, arguments.strict, only_checking, settings.defaults},
-               all_plugins(), diagnostics);
+  JobRequest request{*file,         variables,         arguments.state_directory, arguments.strict,
+                     only_checking, settings.defaults, arguments.connects};
+  if (!only_checking) {
+    request.before_retry = [&](const Error& warning, Milliseconds pause) {
+      terminal.say(diagnostics.secrets.masked(render(warning, Severity::Warning)));
+      std::this_thread::sleep_for(pause);
+    };
+  }
+  std::optional<Job> planned = plan_job(request, all_plugins(), diagnostics);
   if (planned) job = std::make_unique<Job>(std::move(*planned));
   if (job && arguments.name) job->settings.name = *arguments.name;
 }
@@ -40,15 +49,19 @@ std::unique_ptr<LoadedJob> LoadedJob::load(const JobArguments& arguments, bool o
   Diagnostics diagnostics;
   auto loaded = std::make_unique<LoadedJob>();
   loaded->read_settings(arguments, diagnostics);
-  loaded->read_job(arguments, only_checking, diagnostics);
-  if (loaded->job && diagnostics.errors() == 0)
+  loaded->read_job(arguments, only_checking, terminal, diagnostics);
+  if (loaded->job && loaded->job->is_whole() && diagnostics.errors() == 0)
     loaded->reporter =
         std::make_unique<JobReporter>(*loaded->job, loaded->settings, plugin_directories(arguments),
                                       arguments.strict ? Severity::Error : Severity::Warning, diagnostics);
   terminal.secrets = diagnostics.secrets;
   terminal.say(diagnostics.render());
   if (diagnostics.errors() == 0) return loaded;
-  terminal.say(fmt::format("{} has {}\n", arguments.file, counted(diagnostics.distinct_errors(), "mistake")));
+  terminal.world_has_failed = std::ranges::all_of(diagnostics.all(), [](const Diagnostic& said) {
+    return said.severity != Severity::Error || said.detail.transient;
+  });
+  if (!terminal.world_has_failed)
+    terminal.say(fmt::format("{} has {}\n", arguments.file, counted(diagnostics.distinct_errors(), "mistake")));
   return nullptr;
 }
 

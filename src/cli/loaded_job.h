@@ -15,7 +15,7 @@ struct LoadedJob {
 
   /// In this order. They report all mistakes.
   void read_settings(const JobArguments& arguments, Diagnostics& diagnostics);
-  void read_job(const JobArguments& arguments, bool only_checking, Diagnostics& diagnostics);
+  void read_job(const JobArguments& arguments, bool only_checking, Terminal& terminal, Diagnostics& diagnostics);
 
   /// Does both and makes the reporter, and tells the user. Returns nullptr if there was a mistake.
   static std::unique_ptr<LoadedJob> load(const JobArguments& arguments, bool only_checking, Terminal& terminal);

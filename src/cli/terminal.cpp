@@ -47,23 +47,23 @@ std::string account_of(const Stage& stage, const Counts& counts) {
 std::string balance(const Job& job, const RunResult& result) {
   Counts sum;
   std::vector<bool> is_main(job.stages.size());
-  std::vector<size_t> readers(job.stages.size());
+  std::set<std::pair<size_t, size_t>> read;
   for (size_t index = 0; index < result.stages.size(); ++index) {
     const Stage& stage = job.stages[index];
     const Counts& counts = result.stages[index].committed;
     const auto main_inputs = static_cast<size_t>(std::ranges::count_if(stage.inputs, [&](const Stage::Edge& edge) {
-      return is_main[edge.stage] && edge.output == 0 && job.stages[edge.stage].sink() == nullptr;
+      return is_main[edge.stage] && job.stages[edge.stage].is_main(edge.output);
     }));
     is_main[index] = stage.inputs.empty() || main_inputs > 0;
     if (!is_main[index]) continue;
-    for (const Stage::Edge& edge : stage.inputs) ++readers[edge.stage];
+    for (const Stage::Edge& edge : stage.inputs) {
+      if (!read.emplace(edge.stage, edge.output).second) return {};
+    }
     if (main_inputs < stage.inputs.size() || stage.stateful() != nullptr) return {};
     sum.add({stage.sink() != nullptr ? counts.rows_in : 0, stage.source() != nullptr ? counts.rows_read() : 0,
              counts.filtered, counts.rejected});
   }
-  if (sum.filtered + sum.rejected == 0 || std::ranges::max(readers) > 1 ||
-      sum.rows_out != sum.rows_in + sum.filtered + sum.rejected)
-    return {};
+  if (sum.filtered + sum.rejected == 0 || sum.rows_out != sum.rows_in + sum.filtered + sum.rejected) return {};
   return fmt::format("{} read = {} written + {} filtered + {} rejected\n", with_commas(sum.rows_out),
                      with_commas(sum.rows_in), with_commas(sum.filtered), with_commas(sum.rejected));
 }

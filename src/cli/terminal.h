@@ -19,6 +19,8 @@ class Terminal {
   Status print(std::string_view data);
   /// These are masked in all that is said from now on.
   Secrets secrets;
+  /// Whether a job could not be loaded only because a server did not answer.
+  bool world_has_failed = false;
 
   void say(std::string_view message);
   void show(const Progress& progress);

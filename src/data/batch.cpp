@@ -38,6 +38,7 @@ Batch Batch::take(Rows selected) const {
   taken.columns.reserve(columns.size());
   for (const Column& column : columns) taken.columns.push_back(column.take(selected));
   if (!kinds.empty()) taken.kinds = picked<RowKind>(kinds, selected);
+  if (!event_times.empty()) taken.event_times = picked<int64_t>(event_times, selected);
   if (places) taken.places = picked_places(places, {selected.begin(), selected.end()});
   return taken;
 }

@@ -35,6 +35,8 @@ struct Table {
   std::vector<Constraint> constraints;
   /// The plugin that it was read by.
   std::string catalog;
+  /// Whether its batches have `event_times`.
+  bool has_event_times = false;
 
   /// Parts of the path. The first two may be empty.
   [[nodiscard]] std::string_view database() const;
@@ -50,10 +52,13 @@ inline constexpr std::array<std::string_view, 4> kRowKindNames{"INSERT", "UPDATE
 
 inline constexpr std::array<std::string_view, 4> kShortRowKindNames{"+I", "-U", "+U", "-D"};
 
-/// Comes with the first batch of a table whose columns have changed. That batch may have no rows.
+/// Comes with the first batch of a table whose columns have changed. That batch may have no rows, and all rows before
+/// it are committed. A job that resumes may also start with other columns than it was planned with, and that is no
+/// change.
 struct SchemaChange {
   /// For each column, its position before. A new column has none.
   std::vector<std::optional<size_t>> former_columns;
+  TablePtr before;
 };
 
 /// Says where a row of a batch was read, such as `in/a.csv:17`. It may be slow. Any thread may call it.
@@ -83,6 +88,8 @@ struct Batch {
   std::shared_ptr<const SchemaChange> change;
   /// May be null.
   Places places;
+  /// When its source system recorded each row, in milliseconds. Mostly empty.
+  std::vector<int64_t> event_times;
 
   [[nodiscard]] RowKind kind(size_t row) const { return kinds.empty() ? RowKind::Insert : kinds[row]; }
   [[nodiscard]] Batch take(Rows selected) const;
@@ -129,6 +136,9 @@ struct Decoded {
   Batch batch;
   Tally tally;
   std::vector<Rejected> rejected;
+  /// Of a source with several tables: which one this is, and the rows of others that were read with it.
+  size_t output = 0;
+  std::vector<Decoded> others;
 };
 
 /// What a transform without state makes of a batch.

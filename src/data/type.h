@@ -94,6 +94,8 @@ struct ColumnNotes {
   std::optional<int64_t> length;
   std::optional<std::string> default_text;
   std::optional<std::string> comment;
+  /// Such as `postgres:uuid`, for a database of the same kind to make the same column.
+  std::string native_type;
 };
 
 struct Field {

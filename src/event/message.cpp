@@ -14,8 +14,9 @@ namespace {
 constexpr std::array<std::string_view, 7> kStateNames{"CREATED",  "RUNNING", "FAILING", "CANCELING",
                                                       "FINISHED", "FAILED",  "CANCELED"};
 constexpr std::array<std::string_view, 3> kPartNames{"ENUMERATOR", "READER", "WRITER"};
-constexpr std::array<std::string_view, 3> kChangeNames{"ADD", "DROP", "MODIFY"};
-constexpr std::array<const char*, 3> kChangeLists{"addedColumns", "droppedColumns", "modifiedColumns"};
+constexpr std::array<std::string_view, 4> kChangeNames{"ADD", "DROP", "MODIFY", "CHANGE"};
+constexpr std::array<const char*, 4> kChangeLists{"addedColumns", "droppedColumns", "modifiedColumns",
+                                                  "modifiedColumns"};
 
 Json column_json(const ColumnChange& change) {
   const std::string& type = change.form == ColumnChange::Form::Drop ? change.old_type : change.new_type;
@@ -55,7 +56,8 @@ class MessageMaker {
       for (Json* holder : {&json, &whole}) (*holder)[kChangeLists[form]].push_back(column_json(change));
       if (change.form != ColumnChange::Form::Drop)
         json.update({{"first", !change.after}, {"afterColumn", change.after ? Json(*change.after) : Json()}});
-      if (change.form == ColumnChange::Form::Modify)
+      if (change.form == ColumnChange::Form::Rename) json["oldColumn"] = change.old_name;
+      if (change.form >= ColumnChange::Form::Modify)
         json.update({{"typeChanged", change.old_type != change.new_type}, {"oldType", change.old_type}});
       whole["events"].push_back(json);
     }
@@ -70,6 +72,7 @@ class MessageMaker {
                  {"stateSize", checkpoint.state_bytes},
                  {"rowsRead", checkpoint.rows_read},
                  {"rowsWritten", checkpoint.rows_written}});
+    json["metrics"] = checkpoint.metrics;
     return std::vector<Json>(1, json);
   }
 

@@ -8,10 +8,9 @@
 namespace erne::expr {
 namespace {
 
-constexpr uint32_t kRowKindSlot = 1;
+constexpr uint32_t kRowFactSlot = 1;
 
-bool is_row_kind(const Expr& value) { return value->op == Op::Input && value->slot == kRowKindSlot; }
-bool is_copy(const Expr& value) { return value->op == Op::Input && !is_row_kind(value); }
+bool is_copy(const Expr& value) { return value->op == Op::Input && value->slot != kRowFactSlot; }
 
 std::vector<Expr> inputs_of(const Expr& value) {
   std::vector<Expr> inputs;
@@ -19,9 +18,9 @@ std::vector<Expr> inputs_of(const Expr& value) {
   return inputs;
 }
 
-bool reads_row_kind(const Node& node) {
-  return (node.op == Op::Input && node.slot == kRowKindSlot) ||
-         std::ranges::any_of(node.arguments, [](const Expr& argument) { return reads_row_kind(*argument); });
+bool reads_row_facts(const Node& node) {
+  return (node.op == Op::Input && node.slot == kRowFactSlot) ||
+         std::ranges::any_of(node.arguments, [](const Expr& argument) { return reads_row_facts(*argument); });
 }
 
 void trace(const Expr& value, Influence influence, const Derivation& before, Derivation::Origins& into) {
@@ -37,7 +36,8 @@ void trace(const Expr& value, Influence influence, const Derivation& before, Der
 class Run {
  public:
   Run(const Batch& batch, int64_t now) : now_(now) {
-    mapped_.batch = {.rows = batch.rows, .columns = batch.columns, .kinds = batch.kinds};
+    mapped_.batch = {
+        .rows = batch.rows, .columns = batch.columns, .kinds = batch.kinds, .event_times = batch.event_times};
     mapped_.origins = all_rows(batch.rows);
   }
 
@@ -82,9 +82,14 @@ class Run {
 
   bool project(const Step& step) {
     Batch& batch = mapped_.batch;
-    if ((step.condition && reads_row_kind(*step.condition)) ||
-        std::ranges::any_of(step.outputs, [](const Step::Output& output) { return reads_row_kind(*output.value); }))
+    if ((step.condition && reads_row_facts(*step.condition)) ||
+        std::ranges::any_of(step.outputs, [](const Step::Output& output) { return reads_row_facts(*output.value); })) {
       batch.columns.push_back(row_kinds());
+      ColumnBuilder times(Kind::BigInt);
+      for (size_t row = 0; row < batch.rows; ++row)
+        times.append(batch.event_times.empty() ? Value() : Value::of_integer(batch.event_times[row]));
+      batch.columns.push_back(times.finish());
+    }
     Evaluator evaluator(batch.columns, now_);
     Selection rows = all_rows(batch.rows);
     if (step.condition) rows = evaluator.select(*step.condition, std::move(rows));
@@ -98,6 +103,7 @@ class Run {
     for (RowFault& fault : evaluator.take_faults())
       mapped_.faults.push_back({mapped_.origins[fault.row], std::move(fault.reason)});
     if (!batch.kinds.empty()) made.kinds = picked<RowKind>(batch.kinds, rows);
+    if (!batch.event_times.empty()) made.event_times = picked<int64_t>(batch.event_times, rows);
     if (made.rows < batch.rows) mapped_.origins = picked<uint32_t>(mapped_.origins, rows);
     batch = std::move(made);
     return true;
@@ -155,8 +161,12 @@ std::vector<Field> Step::fields() const {
   return all;
 }
 
+Expr event_time_input(std::span<const Field> fields) {
+  return input(kRowFactSlot, static_cast<uint32_t>(fields.size() + 1), {"event time", Kind::BigInt});
+}
+
 Expr row_kind_input(std::span<const Field> fields) {
-  return input(kRowKindSlot, static_cast<uint32_t>(fields.size()), {"row kind", Kind::String});
+  return input(kRowFactSlot, static_cast<uint32_t>(fields.size()), {"row kind", Kind::String});
 }
 
 std::vector<std::optional<size_t>> Program::copies() const {

@@ -33,6 +33,8 @@ struct Step {
 
 /// `+I`, `-U`, `+U` or `-D`, for a step whose input has these columns.
 Expr row_kind_input(std::span<const Field> fields);
+/// Likewise, when its source recorded the row.
+Expr event_time_input(std::span<const Field> fields);
 
 struct Program {
   TablePtr input;

@@ -149,6 +149,13 @@ SampleRows rows_of(const Sample& sample, DecodeOptions& options, bool is_first, 
   return rows;
 }
 
+/// A column is evidence only if all its values look alike.
+void show(std::span<const std::string_view> values, bool (*looks)(std::string_view),
+          void (SpellingEvidence::*see)(std::string_view), SpellingEvidence& evidence) {
+  if (!std::ranges::all_of(values, looks)) return;
+  for (const std::string_view value : values) (evidence.*see)(value);
+}
+
 /// Why values that seem to be numbers or dates stay text, if an option would change that.
 std::optional<Error> doubt_about(const std::string& name, std::vector<std::string_view> values,
                                  const Spelling& spelling) {
@@ -199,9 +206,7 @@ Inferred infer_csv(std::span<const Sample> samples, DecodeOptions& options) {
       added[name] = place;
       added.try_emplace(to_lower(name), place);
       const std::vector<std::string_view> values = values_at(rows, index++, options);
-      for (const std::string_view value :
-           std::ranges::all_of(values, looks_like_number) ? values : std::span<const std::string_view>())
-        evidence.see_number(value);
+      show(values, looks_like_number, &SpellingEvidence::see_number, evidence);
       if (options.field_delimiter.starts_with(',')) evidence.end_numbers();
       std::ranges::copy(values, std::back_inserter(columns[place].second));
     }
@@ -209,11 +214,7 @@ Inferred infer_csv(std::span<const Sample> samples, DecodeOptions& options) {
     places.merge(added);
   }
   options.guesses_header = false;
-  for (const auto& [name, values] : columns) {
-    for (const std::string_view value :
-         std::ranges::all_of(values, looks_like_date) ? values : std::span<const std::string_view>())
-      evidence.see_date(value);
-  }
+  for (const auto& [name, values] : columns) show(values, looks_like_date, &SpellingEvidence::see_date, evidence);
   if (options.guesses_decimal_mark)
     evidence.settle(options.spelling.decimal_mark, options.field_delimiter.starts_with(';'));
   evidence.settle(options.spelling.order);

@@ -107,7 +107,9 @@ class Head {
       size_t count = 0;
       for (const std::string& name : options_.is_inferred ? column_names(fields(delimiter)) : fields(delimiter)) {
         const auto found = unnamed.find(letters_only(name));
-        count += found != unnamed.end() && found->second > 0 && found->second-- > 0 ? 1 : 0;
+        if (found == unnamed.end() || found->second == 0) continue;
+        --found->second;
+        ++count;
       }
       if (count > best.count) best = {count, std::string(delimiter)};
     };

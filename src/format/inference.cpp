@@ -61,7 +61,7 @@ std::optional<Type> time_type(std::span<const std::string_view> values, const Sp
   const auto offsets = static_cast<size_t>(std::ranges::count_if(values, has_offset));
   if (offsets > 0 && offsets < values.size()) return std::nullopt;
   for (const Kind kind : {offsets > 0 ? Kind::TimestampTz : Kind::Timestamp, Kind::Time}) {
-    const Type type(kind);
+    Type type(kind);
     if ((kind != Kind::Time || std::ranges::all_of(values, has_clock)) && all_read_as(type, values, spelling))
       return type;
   }

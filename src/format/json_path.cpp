@@ -83,7 +83,7 @@ class PathParser {
     while (path.function_.empty() && (rest_.starts_with('.') || rest_.starts_with('['))) {
       if (!path.picked_keys_.empty()) return expected("nothing after several names");
       if (take("..")) {
-        path.leads_to_several_ = true;
+        path.leads_to_several_ = path.scans_ = true;
         path.steps_.emplace_back([](const Document& document, size_t item, std::vector<size_t>& next) {
           for (size_t inner = item; inner < document[item].end; ++inner) next.push_back(inner);
         });
@@ -95,6 +95,7 @@ class PathParser {
   }
 
   static void add_member(Path& path, std::string key) {
+    path.member_steps_.push_back(path.steps_.size());
     path.steps_.emplace_back([key = std::move(key)](const Document& document, size_t item, std::vector<size_t>& next) {
       if (const std::optional<size_t> found = member_of(document, item, key)) next.push_back(*found);
     });
@@ -324,6 +325,24 @@ std::optional<Found> Path::summarize(const Document& document, size_t item) cons
                              : function_ == "avg" ? sum / static_cast<double>(numbers.size())
                                                   : sum);
   return result;
+}
+
+std::vector<std::optional<std::string>> Path::find_each(const Document& document) const {
+  Path head = *this;
+  while (!scans_ && !head.member_steps_.empty() && head.member_steps_.back() + 1 == head.steps_.size()) {
+    head.member_steps_.pop_back();
+    head.steps_.pop_back();
+  }
+  Path tail = *this;
+  tail.steps_.erase(tail.steps_.begin(), tail.steps_.begin() + std::ssize(head.steps_));
+  std::vector<std::optional<std::string>> all;
+  for (const size_t item : head.follow(document, 0)) {
+    const std::vector<size_t> found = tail.follow(document, item);
+    const bool is_list = !leads_to_several_ && !found.empty() && document[found[0]].form == Form::Array;
+    if (found.empty()) all.emplace_back();
+    for (const size_t one : is_list ? document.children(found[0]) : found) document.append_json(all.emplace_back("").value(), one);
+  }
+  return all;
 }
 
 std::optional<Found> Path::find(const Document& document) const {

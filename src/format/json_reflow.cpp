@@ -45,8 +45,8 @@ class Reflow {
       out[-1] = ' ';
     } else if (byte == '{' || byte == '[') {
       if (depth_++ == 0) row_line_ = line_;
-    } else if ((byte == '}' || byte == ']') && depth_ > 0 && --depth_ == 0) {
-      out = std::ranges::copy(kAddedBreak, out).out;
+    } else if ((byte == '}' || byte == ']') && depth_ > 0) {
+      if (--depth_ == 0) out = std::ranges::copy(kAddedBreak, out).out;
     }
     return out;
   }

@@ -24,6 +24,8 @@ class JobTracer {
                                                                    : trace_sink(stage);
       if (stage.dead_letters) {
         Derivation letters = trace_dead_letters(stage, stage.source() != nullptr ? own[0] : union_of_inputs(stage));
+        for (size_t table = 1; stage.source() != nullptr && table < own.size(); ++table)
+          letters.merge(trace_dead_letters(stage, own[table]));
         own.resize(*stage.dead_letters);
         own.push_back(std::move(letters));
       }
@@ -45,15 +47,19 @@ class JobTracer {
   }
 
   std::vector<Derivation> trace_source(const Stage& stage) {
-    const std::vector<Field>& fields = stage.tables[0]->fields;
-    Derivation rows{.columns = std::vector<Derivation::Origins>(fields.size())};
-    for (DatasetName& name : names_of(stage, stage.source()->datasets())) {
-      rows.merge(Derivation::copy_of(read_.size(), fields.size()));
-      std::ranges::transform(fields,
-                             std::back_inserter(read_.emplace_back(std::move(name), std::vector<SchemaField>()).second),
-                             schema_field);
+    std::vector<Derivation> all;
+    for (const TablePtr& table : stage.source()->tables()) {
+      const std::vector<Field>& fields = table->fields;
+      Derivation rows{.columns = std::vector<Derivation::Origins>(fields.size())};
+      for (DatasetName& name : names_of(stage, stage.source()->datasets_of(all.size()))) {
+        rows.merge(Derivation::copy_of(read_.size(), fields.size()));
+        std::ranges::transform(
+            fields, std::back_inserter(read_.emplace_back(std::move(name), std::vector<SchemaField>()).second),
+            schema_field);
+      }
+      all.push_back(std::move(rows));
     }
-    return {rows};
+    return all;
   }
 
   [[nodiscard]] Derivation union_of_inputs(const Stage& stage) const {

@@ -178,6 +178,7 @@ Result<Named> name_by_connector(const DatasetAddress& address, std::span<const s
     return option(address, "address").transform([](const std::string& where) {
       return only("socket://" + to_lower(where), "/");
     });
+  if (table.empty() && connector == "named") return only(address.options.at("namespace"), address.options.at("name"));
   if (table.empty() && connector == "redshift") return name_redshift(address);
   return nameless(fmt::format("Erne has no rule for the connector {}", quote(connector)));
 }

@@ -19,7 +19,7 @@ def test_preview_shows_each_step_and_touches_no_sink(work):
     steps = json.loads(work.run(text, "-n", "2", "--json", command="preview").stdout)
     assert [step["rows"] for step in steps] == [[{"id": 1}, {"id": 2}], [{"twice": 2}, {"twice": 4}]]
     assert "twice" in work.run(text, command="preview").stdout
-    assert os.listdir(work.path / "out") == ["kept"]
+    assert list((work.path / "out").iterdir()) == [work.path / "out/kept"]
 
 
 @pytest.mark.parametrize("plugin", [p for p in PLUGINS if p["role"] in ("source", "sink")], ids=lambda p: p["name"])

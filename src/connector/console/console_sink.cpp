@@ -57,6 +57,10 @@ class ConsoleWriter final : public Writer {
     return host_.print(lines);
   }
 
+  Status follow(const Sink& remade, const SchemaChange* /*change*/, Tally& /*tally*/) override {
+    return host_.print(remade.explain()[0] + "\n");
+  }
+
  private:
   void append_line(std::string& out, const Batch& batch, size_t row) {
     fmt::format_to(std::back_inserter(out),
@@ -98,13 +102,15 @@ class ConsoleSink final : public Sink {
   [[nodiscard]] std::string identity() const override { return "standard output"; }
   [[nodiscard]] bool blocks() const override { return options_.delay_ms > 0; }
 
+  [[nodiscard]] std::vector<std::string> explain() const override {
+    std::vector<std::string> columns;
+    for (const Field& field : table_->fields)
+      columns.push_back(fmt::format("{}<{}>", field.name, shown_type(field.type)));
+    return {"output rowType: " + join(columns)};
+  }
+
   [[nodiscard]] Result<std::unique_ptr<Writer>> open(const SinkContext& context, size_t index) const override {
-    if (index == 0) {
-      std::vector<std::string> columns;
-      for (const Field& field : table_->fields)
-        columns.push_back(fmt::format("{}<{}>", field.name, shown_type(field.type)));
-      ERNE_TRY(context.host.print(fmt::format("output rowType: {}\n", join(columns))));
-    }
+    if (index == 0) ERNE_TRY(context.host.print(explain()[0] + "\n"));
     return std::make_unique<ConsoleWriter>(options_, context.host, index);
   }
 

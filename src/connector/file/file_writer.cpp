@@ -9,6 +9,7 @@
 #include "base/crash_point.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "connector/file/file_sink.h"
 #include "connector/file/part_file.h"
 #include "connector/file/partitioner.h"
 
@@ -38,7 +39,7 @@ using Buckets = std::map<std::string, Bucket>;
 class FileWriter final : public Writer {
  public:
   FileWriter(const WritePlan& plan, const SinkContext& context, size_t index)
-      : plan_(plan),
+      : plan_(&plan),
         host_(context.host),
         job_id_(context.job_id),
         owner_(owner_of(context).name),
@@ -46,12 +47,12 @@ class FileWriter final : public Writer {
         index_(index),
         checkpoint_(context.checkpoint + 1),
         budget_(plan.memory_budget / context.writers),
-        partitioner_(plan) {}
+        partitioner_(std::make_unique<Partitioner>(plan)) {}
 
   /// The files of earlier writers are dealt out. One that cannot go on here is finished as it is.
   Status restore(const SinkContext& context) {
     ERNE_ASSIGN(std::vector<WriterState> states, WriterState::decode(context.states));
-    stager_ = plan_.store->stager({owner_of(context), index_, context.writers, open_tickets(states)});
+    stager_ = plan_->store->stager({owner_of(context), index_, context.writers, open_tickets(states)});
     for (size_t former = 0; former < states.size(); ++former) {
       WriterState& state = states[former];
       has_written_ = has_written_ || state.has_written;
@@ -63,8 +64,8 @@ class FileWriter final : public Writer {
         Bucket& bucket = buckets_[record.bucket];
         if (bucket.file) ERNE_TRY(finish_file(bucket));
         bucket.end = record.bucket_end;
-        bucket.file = std::make_unique<PartFile>(plan_, std::move(staged), std::move(record));
-        if (state.layout != plan_.layout || bucket.file->is_full()) ERNE_TRY(finish_file(bucket));
+        bucket.file = std::make_unique<PartFile>(*plan_, std::move(staged), std::move(record));
+        if (state.layout != plan_->layout || bucket.file->is_full()) ERNE_TRY(finish_file(bucket));
       }
     }
     count_held_bytes();
@@ -72,18 +73,18 @@ class FileWriter final : public Writer {
   }
 
   std::vector<RowFault> screen(const Batch& batch) override {
-    std::vector<RowFault> faults = partitioner_.screen(batch);
-    if (plan_.charset.empty()) return faults;
-    Result<Transcoder> transcoder = Transcoder::to(plan_.charset);
+    std::vector<RowFault> faults = partitioner_->screen(batch);
+    if (plan_->charset.empty()) return faults;
+    Result<Transcoder> transcoder = Transcoder::to(plan_->charset);
     const Batch kept = transcoder ? columns_in_files(batch) : Batch();
     std::string text;
     std::string converted;
     for (uint32_t row = 0; row < kept.rows; ++row, text.clear(), converted.clear()) {
       Tally unused;
-      plan_.row_encoder->encode(kept, row, text, unused);
+      plan_->row_encoder->encode(kept, row, text, unused);
       if (std::string_view rest = text; !is_ascii(text) && (!transcoder->convert(rest, converted) || !rest.empty()))
         faults.push_back(
-            {row, error("bad-row", "{} lacks the character {}", plan_.charset, quote(first_character(rest)))
+            {row, error("bad-row", "{} lacks the character {}", plan_->charset, quote(first_character(rest)))
                       .with_help("choose another `encoding`")});
     }
     keep_first_of_each_row(faults);
@@ -98,16 +99,16 @@ class FileWriter final : public Writer {
     const int64_t now = epoch_milliseconds(host_.now());
     const std::vector<int64_t> times = times_of(batch);
     const size_t row_bytes = kept.bytes() / batch.rows + 1 + (times.empty() ? 0 : sizeof times[0]);
-    ERNE_ASSIGN(const auto shares, partitioner_.divide(batch, times, now));
+    ERNE_ASSIGN(const auto shares, partitioner_->divide(batch, times, now));
     for (const Partitioner::Share& share : shares) {
       if (share.rows.empty()) continue;
-      if (plan_.marks_success) note_unmarked(share, tally);
+      if (plan_->marks_success) note_unmarked(share, tally);
       auto& [directory, bucket] = *buckets_.try_emplace(share.directory).first;
       held_bytes_ -= bucket.held_bytes();
       bucket.end = share.end;
       bucket.waiting_until = now;
       if (bucket.waiting_bytes == 0) bucket.waiting_since = now;
-      if (!partitioner_.divides()) {
+      if (!partitioner_->divides()) {
         ERNE_TRY(encode(directory, bucket, kept, times, tally));
       } else {
         gather(bucket, kept, times, share.rows);
@@ -120,17 +121,30 @@ class FileWriter final : public Writer {
     return {};
   }
 
+  /// A file has one set of columns.
+  Status follow(const Sink& remade, const SchemaChange* /*change*/, Tally& tally) override {
+    for (auto& [directory, bucket] : buckets_) {
+      ERNE_TRY(encode_waiting(directory, bucket, tally));
+      if (bucket.file) ERNE_TRY(finish_file(bucket));
+    }
+    buckets_.clear();
+    count_held_bytes();
+    plan_ = &dynamic_cast<const FileSink&>(remade).plan();
+    partitioner_ = std::make_unique<Partitioner>(*plan_);
+    return {};
+  }
+
   Result<PreparedOutput> prepare(const Barrier& barrier, Tally& tally) override {
     const int64_t now = epoch_milliseconds(host_.now());
-    if (barrier.last && plan_.file_without_rows && !has_written_ && buckets_.empty()) {
+    if (barrier.last && plan_->file_without_rows && !has_written_ && buckets_.empty()) {
       buckets_[""].waiting_since = now;
       ERNE_TRY(begin_file("", buckets_[""]));
     }
-    if (plan_.marks_success) {
-      const int64_t time = plan_.time_column ? barrier.event_time : epoch_milliseconds(barrier.begun);
-      watermark_ = std::max(watermark_, saturating_add(time, -plan_.most_disorder.count()));
+    if (plan_->marks_success) {
+      const int64_t time = plan_->time_column ? barrier.event_time : epoch_milliseconds(barrier.begun);
+      watermark_ = std::max(watermark_, saturating_add(time, -plan_->most_disorder.count()));
     }
-    WriterState state{.layout = plan_.layout, .watermark = watermark_};
+    WriterState state{.layout = plan_->layout, .watermark = watermark_};
     for (auto& [directory, bucket] : buckets_) {
       ERNE_TRY(encode_waiting(directory, bucket, tally));
       bucket.waiting.clear();
@@ -158,17 +172,17 @@ class FileWriter final : public Writer {
  private:
   static constexpr size_t kGatheredBytes = size_t{256} << 10U;
 
-  [[nodiscard]] bool writes_kinds() const { return plan_.format >= Format::CanalJson; }
+  [[nodiscard]] bool writes_kinds() const { return plan_->format >= Format::CanalJson; }
 
   [[nodiscard]] Batch columns_in_files(const Batch& batch) const {
-    Batch kept{.table = plan_.table, .rows = batch.rows, .kinds = batch.kinds};
-    for (const size_t column : plan_.columns) kept.columns.push_back(batch.columns[column]);
+    Batch kept{.table = plan_->table, .rows = batch.rows, .kinds = batch.kinds};
+    for (const size_t column : plan_->columns) kept.columns.push_back(batch.columns[column]);
     return kept;
   }
 
   [[nodiscard]] std::vector<int64_t> times_of(const Batch& batch) const {
-    if (!plan_.time_column) return {};
-    const Column& column = batch.columns[*plan_.time_column];
+    if (!plan_->time_column) return {};
+    const Column& column = batch.columns[*plan_->time_column];
     std::vector<int64_t> times = event_times(column);
     for (size_t row = 0; row < batch.rows && column.validity != nullptr; ++row) {
       if (column.is_null(row)) times[row] = kStartOfTime;
@@ -177,7 +191,7 @@ class FileWriter final : public Writer {
   }
 
   [[nodiscard]] bool is_due(const FileRecord& file, int64_t now) const {
-    const Rolling& rolling = plan_.rolling;
+    const Rolling& rolling = plan_->rolling;
     return !rolling.age || now - file.opened >= rolling.age->count() ||
            (rolling.idle && now - file.touched >= rolling.idle->count()) || file.bucket_end <= watermark_;
   }
@@ -189,7 +203,7 @@ class FileWriter final : public Writer {
   }
 
   void gather(Bucket& bucket, const Batch& batch, std::span<const int64_t> times, Rows rows) const {
-    if (bucket.waiting.empty()) bucket.waiting = builders_for(plan_.table->fields);
+    if (bucket.waiting.empty()) bucket.waiting = builders_for(plan_->table->fields);
     for (size_t column = 0; column < batch.columns.size(); ++column)
       bucket.waiting[column].append_rows(batch.columns[column], rows);
     for (const uint32_t row : times.empty() ? Rows() : rows) bucket.waiting_times.push_back(times[row]);
@@ -228,7 +242,7 @@ class FileWriter final : public Writer {
 
   Status encode_waiting(const std::string& directory, Bucket& bucket, Tally& tally) {
     if (std::exchange(bucket.waiting_bytes, 0) == 0) return {};
-    Batch batch = finish_batch(plan_.table, bucket.waiting);
+    Batch batch = finish_batch(plan_->table, bucket.waiting);
     batch.kinds = std::exchange(bucket.waiting_kinds, {});
     return encode(directory, bucket, batch, std::exchange(bucket.waiting_times, {}), tally);
   }
@@ -245,20 +259,20 @@ class FileWriter final : public Writer {
 
   Status begin_file(const std::string& directory, Bucket& bucket) {
     if (stem_.empty())
-      stem_ = plan_.stem(fmt::format("T_{}_{:010x}_{}_{}", job_id_, writer_id_, index_, checkpoint_), host_.now());
+      stem_ = plan_->stem(fmt::format("T_{}_{:010x}_{}_{}", job_id_, writer_id_, index_, checkpoint_), host_.now());
     has_written_ = true;
     const uint64_t part = next_parts_[directory]++;
     const bool is_unique =
-        plan_.name_expression.contains("${transactionId}") || plan_.name_expression.contains("${uuid}");
+        plan_->name_expression.contains("${transactionId}") || plan_->name_expression.contains("${uuid}");
     ERNE_ASSIGN(std::unique_ptr<storage::StagedFile> staged,
-                stager_->begin({directory, stem_, plan_.single_file && part == 0 ? std::nullopt : std::optional(part),
-                                plan_.suffix, is_unique}));
+                stager_->begin({directory, stem_, plan_->single_file && part == 0 ? std::nullopt : std::optional(part),
+                                plan_->suffix, is_unique}));
     bucket.file = std::make_unique<PartFile>(
-        plan_, std::move(staged),
+        *plan_, std::move(staged),
         FileRecord{.id = fmt::format("{}-{}-{}-{}", owner_, checkpoint_, index_, files_begun_++),
                    .bucket = directory,
                    .opened = bucket.waiting_since,
-                   .bucket_end = plan_.marks_success ? bucket.end : kEndOfTime});
+                   .bucket_end = plan_->marks_success ? bucket.end : kEndOfTime});
     crash_point("file-begun");
     return {};
   }
@@ -269,7 +283,7 @@ class FileWriter final : public Writer {
     return {};
   }
 
-  const WritePlan& plan_;
+  const WritePlan* plan_;
   Host& host_;
   uint64_t job_id_;
   std::string owner_;
@@ -277,7 +291,7 @@ class FileWriter final : public Writer {
   size_t index_;
   uint64_t checkpoint_;
   size_t budget_;
-  Partitioner partitioner_;
+  std::unique_ptr<Partitioner> partitioner_;
   std::unique_ptr<storage::Stager> stager_;
   Buckets buckets_;
   size_t held_bytes_ = 0;

@@ -24,16 +24,18 @@ struct SocketSinkOptions {
 class SocketWriter final : public Writer {
  public:
   SocketWriter(const SocketSinkOptions& options, const RowEncoder& encoder, Host& host, Descriptor socket)
-      : options_(options), encoder_(encoder), host_(host), socket_(std::move(socket)) {}
+      : options_(options), encoder_(&encoder), host_(host), socket_(std::move(socket)) {}
 
   Status write(const Batch& batch, Tally& tally) override {
     for (size_t row = 0; row < batch.rows; ++row) {
       const size_t before = bytes_.size();
-      encoder_.encode(batch, row, bytes_, tally);
+      encoder_->encode(batch, row, bytes_, tally);
       row_sizes_.push_back(bytes_.size() - before);
     }
     return deliver(false);
   }
+
+  Status follow(const Sink& remade, const SchemaChange* change, Tally& tally) override;
 
   Result<PreparedOutput> prepare(const Barrier& /*barrier*/, Tally& /*tally*/) override {
     ERNE_TRY(deliver(true));
@@ -124,7 +126,7 @@ class SocketWriter final : public Writer {
   }
 
   const SocketSinkOptions& options_;
-  const RowEncoder& encoder_;
+  const RowEncoder* encoder_;
   Host& host_;
   Descriptor socket_;
   /// The rows of `row_sizes_` begin at `start_`, and the kernel has all bytes before `sent_`.
@@ -145,6 +147,7 @@ class SocketSink final : public Sink {
   [[nodiscard]] std::string identity() const override { return options_.endpoint.name(); }
   [[nodiscard]] std::vector<Target> targets() const override { return {{options_.endpoint.address()}}; }
   [[nodiscard]] bool blocks() const override { return true; }
+  [[nodiscard]] const RowEncoder& encoder() const { return *encoder_; }
 
   [[nodiscard]] Result<std::unique_ptr<Writer>> open(const SinkContext& context, size_t /*index*/) const override {
     ERNE_ASSIGN(Descriptor socket, options_.endpoint.connect(context.host));
@@ -155,6 +158,11 @@ class SocketSink final : public Sink {
   SocketSinkOptions options_;
   std::unique_ptr<RowEncoder> encoder_;
 };
+
+Status SocketWriter::follow(const Sink& remade, const SchemaChange* /*change*/, Tally& /*tally*/) {
+  encoder_ = &dynamic_cast<const SocketSink&>(remade).encoder();
+  return {};
+}
 
 }  // namespace
 

@@ -15,7 +15,8 @@ SinkContext sink_context(LocalHost& host, const Job& job, const Checkpoint& from
           job.stages[stage].subtasks,
           from.parts[stage].states,
           job.state_directory.value_or(""),
-          host.listener(job.stages[stage].id)};
+          host.listener(job.stages[stage].id),
+          job.stages[stage].dead_letters.has_value()};
 }
 
 Attempt::Attempt(const Job& job, Checkpoint from, LocalHost& host)
@@ -98,7 +99,8 @@ void Attempt::connect(size_t stage, std::span<std::vector<Queue*>> inputs) {
     for (const std::unique_ptr<Task>& task : tasks_) {
       if (task->stage_index() != edge.stage || !task->produces(edge.output)) continue;
       Task::Route route{edge.output};
-      if (time_column) route.clock.emplace(*time_column, task->splits(), from.watches);
+      if (time_column)
+        route.clock.emplace(from.tables[edge.output]->fields[*time_column].name, task->splits(), from.watches);
       for (size_t consumer = 0; consumer < inputs.size(); ++consumer) {
         const bool gets_rows = spreads || consumer == (is_paired ? pairs : producer % inputs.size());
         if (!gets_rows && (is_paired || (!time_column && (producer > 0 || consumer < from.subtasks)))) continue;
@@ -137,11 +139,13 @@ Status Attempt::coordinate(const Hooks& hooks) {
   std::optional<Instant> due = after(board_.host.now(), settings.checkpoint_interval);
   Lock lock(board_.mutex);
   while (!board_.closing || last_number_ < *board_.closing + notice_depth_) {
-    await(lock, due, hooks, [&] { return board_.closing || board_.host.stopping() || exhausted(); });
+    await(lock, due, hooks, [&] {
+      return board_.closing || board_.host.stopping() || board_.request != Wait::Request::None || exhausted();
+    });
     if (board_.failure) return Error(*board_.failure);
     const Instant started = board_.host.now();
     start_checkpoint(exhausted());
-    if (board_.closing && !exhausted_) hooks.stopping();
+    if (board_.closing && !exhausted_ && board_.host.stopping()) hooks.stopping();
     await(lock, after(started, settings.checkpoint_timeout), hooks, [&] { return board_.missing_parts == 0; });
     // A failure after the barrier does not spoil what came before it.
     if (board_.missing_parts > 0)
@@ -152,6 +156,7 @@ Status Attempt::coordinate(const Hooks& hooks) {
     ERNE_ASSIGN(const Checkpoint* committed, hooks.complete(std::move(taken)));
     lock.lock();
     ERNE_TRY(announce(*committed));
+    for (const std::unique_ptr<Task>& task : tasks_) task->confirm(lock);
     report_checkpoint(*committed, started);
     due = after(started, settings.checkpoint_interval).transform([&](Instant time) {
       return std::max(time, board_.host.now() + Milliseconds(settings.checkpoint_pause_ms));
@@ -179,12 +184,22 @@ void Attempt::report_checkpoint(const Checkpoint& committed, Instant started) co
     if (job_.stages[stage].source() != nullptr) facts.rows_read += part.counts.rows_read();
     if (job_.stages[stage].sink() != nullptr) facts.rows_written += part.counts.rows_in;
   }
+  for (const std::unique_ptr<Task>& task : tasks_) {
+    for (const auto& [name, value] : task->gauges()) facts.metrics[job_.stages[task->stage_index()].id][name] += value;
+  }
+  for (size_t stage = 0; stage < job_.stages.size(); ++stage) {
+    const Counts& counts = committed.parts[stage].counts;
+    const Stage& block = job_.stages[stage];
+    if (block.source() != nullptr) facts.metrics[block.id]["rowsRead"] += static_cast<int64_t>(counts.rows_read());
+    if (block.sink() != nullptr) facts.metrics[block.id]["rowsWritten"] += static_cast<int64_t>(counts.rows_in);
+  }
   board_.host.listener().report(facts);
 }
 
 void Attempt::start_checkpoint(bool exhausted) {
   ++last_number_;
-  if (!board_.closing && (exhausted || board_.host.stopping())) {
+  const bool reopens = std::exchange(board_.request, Wait::Request::None) == Wait::Request::Reopen;
+  if (!board_.closing && (exhausted || reopens || board_.host.stopping())) {
     board_.closing = last_number_;
     exhausted_ = exhausted;
   }

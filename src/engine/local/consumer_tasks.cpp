@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "data/conformer.h"
 #include "engine/local/bad_rows.h"
 #include "engine/local/shared_work.h"
 
@@ -17,7 +18,7 @@ class ConsumerTask : public Task {
 
   [[nodiscard]] Urge urge() const final {
     if (running_) return shared_work_.has_unclaimed() ? Urge::Help : Urge::None;
-    if (!has_room()) return Urge::None;
+    if (!has_room() || (is_full_ && has_passed_barrier())) return Urge::None;
     if (has_own_work() || next_input(true)) return Urge::Ready;
     return next_input(false) ? Urge::Reluctant : Urge::None;
   }
@@ -41,6 +42,11 @@ class ConsumerTask : public Task {
   virtual Status take_pause(Lock& /*lock*/, Origin /*origin*/) { return {}; }
   virtual Status take_barrier(Lock& lock, const Barrier& barrier) = 0;
 
+  void set_full(bool is_full) {
+    // A checkpoint that is on its way will do.
+    if (is_full && has_passed_barrier()) board().ask_for(Wait::Request::Checkpoint);
+    is_full_ = is_full;
+  }
   SharedWork& shared_work() { return shared_work_; }
   void set_wanted(size_t input, bool wanted) { wanted_[input] = wanted; }
 
@@ -87,6 +93,7 @@ class ConsumerTask : public Task {
   std::vector<bool> wanted_;
   size_t last_input_ = 0;
   bool running_ = false;
+  bool is_full_ = false;
   SharedWork shared_work_{board()};
 };
 
@@ -104,6 +111,9 @@ class TransformTask final : public ConsumerTask {
     for (const Queue* queue : setup.inputs) {
       context.channels.push_back(queue->channel);
       open_splits_ += queue->channel.splits;
+      const Stage::Edge edge = stage().inputs[queue->channel.input];
+      conformers_.emplace_back(setup.job.stages[edge.stage].tables[edge.output],
+                               stage().stateful()->demand(queue->channel.input).columns);
     }
     ERNE_ASSIGN(operator_, stage().stateful()->open(context));
     deadline_ = operator_->next_deadline();
@@ -140,8 +150,13 @@ class TransformTask final : public ConsumerTask {
 
   Status take_rows(Lock& lock, Origin origin, RowsMessage rows) override {
     paused_.erase({origin.channel, origin.split});
-    return call(lock,
-                [&](Emitted& emitted) { return operator_->process(origin, std::exchange(rows.batch, {}), emitted); });
+    return call(lock, [&](Emitted& emitted) -> Status {
+      const Result<Batch> batch = conformers_[origin.channel].conform(std::exchange(rows.batch, {}));
+      if (!batch)
+        return Error(batch.error()).at(stage().span).with_help("change the policy to fit, and run the job again");
+      return batch->rows > 0 || batch->watermarks || rows.screened_out > 0 ? operator_->process(origin, *batch, emitted)
+                                                                           : Status();
+    });
   }
 
   Status take_end(Lock& lock, Origin origin) override {
@@ -172,6 +187,8 @@ class TransformTask final : public ConsumerTask {
 
   std::unique_ptr<Operator> operator_;
   size_t channels_;
+  /// An operator keeps the columns that it was planned with.
+  std::vector<Conformer> conformers_;
   size_t open_splits_ = 0;
   std::set<std::pair<size_t, size_t>> paused_;
   bool ended_ = false;
@@ -181,13 +198,15 @@ class TransformTask final : public ConsumerTask {
 
 class SinkTask final : public ConsumerTask {
  public:
-  SinkTask(const TaskSetup& setup, std::unique_ptr<Writer> writer) : ConsumerTask(setup), writer_(std::move(writer)) {}
+  SinkTask(const TaskSetup& setup, std::unique_ptr<Writer> writer)
+      : ConsumerTask(setup),
+        table_(setup.job.stages[stage().inputs[0].stage].tables[stage().inputs[0].output]),
+        writer_(std::move(writer)) {}
 
   [[nodiscard]] bool produces(size_t output) const override { return output == stage().dead_letters; }
 
  private:
   Status take_rows(Lock& lock, Origin /*origin*/, RowsMessage rows) override {
-    if (rows.batch.rows == 0) return {};
     Tally tally;
     const TablePtr table = rows.batch.table;
     ERNE_ASSIGN(const std::vector<Rejected> rejected,
@@ -195,16 +214,30 @@ class SinkTask final : public ConsumerTask {
     own_counts().tally.add(tally);
     own_counts().rows_in -= rejected.size();
     reject(*table, rejected);
+    set_full(writer_->is_full());
     return {};
   }
 
   Result<std::vector<Rejected>> write(Batch batch, Tally& tally) {
-    std::vector<RowFault> faults = writer_->screen(batch);
+    if (batch.change || (batch.rows > 0 && batch.table != table_ && batch.table->fields != table_->fields)) {
+      ERNE_ASSIGN(std::unique_ptr<Sink> remade, stage().remake(batch.table));
+      ERNE_TRY(writer_->follow(*remade, batch.change.get(), tally)
+                   .transform_error(std::bind_front(&SinkTask::placed, this)));
+      remade_ = std::move(remade);
+      table_ = batch.table;
+    }
+    std::vector<RowFault> faults = batch.rows > 0 ? writer_->screen(batch) : std::vector<RowFault>();
     ERNE_ASSIGN(std::vector<Rejected> rejected, set_aside(stage(), batch, faults));
     if (!faults.empty()) batch = without_faults(batch, faults);
-    if (batch.rows > 0) ERNE_TRY(writer_->write(batch, tally));
+    if (batch.rows == 0) return rejected;
+    ERNE_TRY(writer_->write(batch, tally));
+    faults = writer_->take_refused();
+    ERNE_ASSIGN(std::vector<Rejected> refused, set_aside(stage(), batch, faults));
+    std::ranges::move(refused, std::back_inserter(rejected));
     return rejected;
   }
+
+  [[nodiscard]] Error placed(Error failure) const { return std::move(failure).at(stage().span); }
 
   Status take_barrier(Lock& lock, const Barrier& barrier) override {
     Barrier own = barrier;
@@ -213,9 +246,13 @@ class SinkTask final : public ConsumerTask {
     ERNE_ASSIGN(PreparedOutput prepared, unlocked(lock, [&] { return writer_->prepare(own, tally); }));
     own_counts().tally.add(tally);
     pass_barrier(barrier, std::move(prepared.state), std::move(prepared.committables));
+    set_full(false);
     return {};
   }
 
+  TablePtr table_;
+  /// For those columns, if they are not the planned ones.
+  std::unique_ptr<Sink> remade_;
   std::unique_ptr<Writer> writer_;
 };
 

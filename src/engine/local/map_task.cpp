@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <list>
 
+#include "data/conformer.h"
 #include "engine/local/bad_rows.h"
 #include "engine/local/task.h"
 
@@ -14,6 +15,7 @@ class MapTask final : public Task {
   explicit MapTask(const TaskSetup& setup)
       : Task(setup.board, setup.job.stages[setup.stage], setup.stage, setup.index),
         input_(*setup.inputs[0]),
+        table_(setup.job.stages[stage().inputs[0].stage].tables[stage().inputs[0].output]),
         transform_(stage().row_transform()),
         threads_(std::max<size_t>(stage().parallelism / stage().subtasks, 1)) {}
 
@@ -55,7 +57,33 @@ class MapTask final : public Task {
   [[nodiscard]] bool can_take_message() const {
     if (input_.messages.empty() || slots_.size() >= 2 * threads_) return false;
     const auto* rows = std::get_if<RowsMessage>(&input_.messages.front());
-    return slots_.empty() || rows == nullptr || !rows->batch.change;
+    return slots_.empty() || rows == nullptr || (!rows->batch.change && is_current(rows->batch.table));
+  }
+
+  [[nodiscard]] bool is_current(const TablePtr& table) const {
+    return table == table_ || table->fields == table_->fields;
+  }
+
+  /// Returns how that changes the output.
+  Result<SchemaChange> adopt(const SchemaChange& change, const TablePtr& table) {
+    ERNE_ASSIGN(RowTransform::Changed changed, transform_->after(change, table));
+    changed.change.before = transform_->outputs()[0];
+    changed_ = std::move(changed.transform);
+    transform_ = changed_.get();
+    table_ = table;
+    return std::move(changed.change);
+  }
+
+  Status follow(const Batch& batch) {
+    const TablePtr& before = batch.change ? batch.change->before : batch.table;
+    // A job that was edited to fit a change need not fit what came before it.
+    const Result<SchemaChange> earlier =
+        is_current(before) ? SchemaChange() : adopt(change_by_name(table_, *before), before);
+    if (!batch.change) return earlier.transform([](const SchemaChange&) {});
+    ERNE_ASSIGN(SchemaChange passed,
+                adopt(earlier ? *batch.change : change_by_name(table_, *batch.table), batch.table));
+    change_ = std::make_shared<const SchemaChange>(std::move(passed));
+    return {};
   }
 
   Status take_message() {
@@ -66,12 +94,11 @@ class MapTask final : public Task {
     if (rows == nullptr) {
       slot.is_begun = true;
       slot.outcome = Outcome();
-    } else if (rows->batch.change) {
-      ERNE_ASSIGN(RowTransform::Changed changed, transform_->after(*rows->batch.change, rows->batch.table));
-      change_ = std::make_shared<const SchemaChange>(std::move(changed.change));
-      changed_ = std::move(changed.transform);
-      transform_ = changed_.get();
     }
+    const Status followed = rows != nullptr ? follow(rows->batch) : Status();
+    if (followed || rows->batch.rows > 0) return followed;
+    // The columns may change again before a row has to fit them.
+    slots_.pop_back();
     return {};
   }
 
@@ -103,7 +130,7 @@ class MapTask final : public Task {
                         : Mapped{.faults = {{0, error("bad-row", "this row would grow past the limit of 256 MiB")}}}};
     Batch& made = outcome.mapped.batch;
     if (stage().demand.needs_places) made.places = picked_places(batch.places, outcome.mapped.origins);
-    if (stage().demand.event_time && made.rows > 0)
+    if (stage().demand.event_time && made.rows > 0 && !changed_)
       outcome.latest = std::ranges::max(event_times(made.columns[*stage().demand.event_time]));
     return set_aside(stage(), batch, outcome.mapped.faults).transform([&](std::vector<Rejected> rejected) {
       outcome.rejected = std::move(rejected);
@@ -139,6 +166,7 @@ class MapTask final : public Task {
   }
 
   Queue& input_;
+  TablePtr table_;
   const RowTransform* transform_;
   /// After a change of the schema: the transform for the new one, and the change until it has been passed on.
   std::unique_ptr<RowTransform> changed_;

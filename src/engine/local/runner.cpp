@@ -17,9 +17,9 @@ std::string identity_of(const Stage& stage) {
 }
 
 std::string layout_of(const Stage& stage) {
-  return stage.sink() != nullptr     ? stage.sink()->layout()
-         : stage.source() != nullptr ? describe_fields(stage.tables[0]->fields)
-                                     : "";
+  return stage.sink() != nullptr                                          ? stage.sink()->layout()
+         : stage.source() != nullptr && !stage.source()->changes_schema() ? describe_fields(stage.tables[0]->fields)
+                                                                          : "";
 }
 
 class Runner {
@@ -66,9 +66,8 @@ class Runner {
   void report_schema_changes() {
     for (size_t index = 0; index < job_.stages.size(); ++index) {
       const Stage& stage = job_.stages[index];
-      if (stage.source() == nullptr) continue;
-      event::Columns columns;
-      for (const Field& field : stage.tables[0]->fields) columns.emplace_back(field.name, field.type.name());
+      if (stage.source() == nullptr || stage.source()->changes_schema()) continue;
+      const event::Columns columns = event::columns_of(*stage.tables[0]);
       const event::Columns before = std::exchange(latest_.parts[index].columns, columns);
       std::vector<event::ColumnChange> changes = event::changes_between(before, columns);
       if (!before.empty() && !changes.empty())
@@ -115,9 +114,11 @@ class Runner {
           .with_help("undo the change, or give this job a state directory of its own");
     }
     latest_ = std::move(stored->checkpoint);
+    const bool follows_changes = std::ranges::any_of(
+        job_.stages, [](const Stage& stage) { return stage.source() != nullptr && stage.source()->changes_schema(); });
     for (size_t index = 0; index < job_.stages.size(); ++index) {
       const std::string before = std::exchange(latest_.parts[index].layout, layout_of(job_.stages[index]));
-      if (before == latest_.parts[index].layout) continue;
+      if (before == latest_.parts[index].layout || follows_changes) continue;
       host_.warn(
           error("layout-changed", "this block has changed since the checkpoint, so the output will be of two kinds")
               .at(job_.stages[index].span)
@@ -152,14 +153,20 @@ class Runner {
 
   Status run_with_retries() {
     const JobSettings& settings = job_.settings;
-    for (int64_t retry = 1;; ++retry) {
+    for (int64_t retry = 0;;) {
+      const Instant started = host_.now();
+      const uint64_t checkpoint = latest_.number;
       Status outcome = attempt();
-      if (outcome || !outcome.error().transient || retry > settings.retries || host_.stopping()) return outcome;
-      host_.warn(error("retrying", "{}; retry {} of {} in {} s, from checkpoint {}", outcome.error().message, retry,
-                       settings.retries, settings.retry_pause_seconds, latest_.number));
+      // A source has asked to be opened again.
+      if (outcome && !latest_.finished && !host_.stopping()) continue;
+      // Failures that are far apart have nothing to do with each other.
+      if (latest_.number > checkpoint && host_.now() - started > std::chrono::minutes(1)) retry = 0;
+      if (outcome || !outcome.error().transient || ++retry > settings.retries || host_.stopping()) return outcome;
+      auto [pause, warning] = back_off(outcome.error(), retry, settings);
+      warning.message += fmt::format(", from checkpoint {}", latest_.number);
+      host_.warn(warning);
       host_.abandon_signal().clear();
-      ERNE_ASSIGN(const bool stopped, host_.wait(host_.stop_signal().descriptor(), POLLIN,
-                                                 std::chrono::seconds(settings.retry_pause_seconds)));
+      ERNE_ASSIGN(const bool stopped, host_.wait(host_.stop_signal().descriptor(), POLLIN, pause));
       // The job was not done trying, so it has not failed. It stands at its last checkpoint, unless that is not
       // committed.
       if (stopped) return phase_ == Phase::New || phase_ == Phase::Committed ? Status() : outcome;
@@ -176,7 +183,7 @@ class Runner {
       ERNE_TRY(for_each_sink([](const Sink& sink, size_t /*stage*/) { return sink.apply_save_mode(); }));
       for (size_t stage = 0; stage < job_.stages.size(); ++stage) {
         const Source* source = job_.stages[stage].source();
-        if (source != nullptr && source->watches()) latest_.parts[stage].states = attempt.positions(stage);
+        if (source != nullptr && source->fixes_start()) latest_.parts[stage].states = attempt.positions(stage);
       }
       ERNE_TRY(complete(latest_));
     }

@@ -36,7 +36,7 @@ Prepared prepare(Decoded decoded, const Demand& demand) {
   Prepared prepared{std::move(decoded)};
   const Batch& batch = prepared.decoded.batch;
   std::optional<Selection> rows =
-      demand.filter && batch.kinds.empty() ? std::optional(demand.filter(batch)) : std::nullopt;
+      demand.filter && batch.rows > 0 && batch.kinds.empty() ? std::optional(demand.filter(batch)) : std::nullopt;
   if (demand.event_time && batch.rows > 0) {
     const Column& column = batch.columns[*demand.event_time];
     const std::vector<int64_t> times = event_times(column);
@@ -60,22 +60,37 @@ class SourceTask final : public Task {
         share_(reader_->progress()) {
     latest_.resize(reader_->splits(), kStartOfTime);
     unfinished_.resize(latest_.size());
+    turns_.resize(latest_.size());
+    is_caught_up_.resize(latest_.size());
     for (size_t split = 0; split < latest_.size(); ++split) open_.insert(rank(split));
   }
 
   [[nodiscard]] Urge urge() const override {
     if (polling_) return Urge::None;
+    if (confirmable_) return Urge::Ready;
     if (!has_passed_barrier()) return fetches_.empty() ? Urge::Ready : Urge::None;
     const bool has_capacity = busy_ < threads_ && fetches_.size() < (limit_.is_set() ? 1 : 2 * threads_);
     return !has_closed() && !open_.empty() && !wait_ && has_capacity && has_room() ? Urge::Ready : Urge::None;
   }
 
+  void confirm(Lock& lock) override {
+    confirmable_ = last_position_;
+    if (!polling_) tell_reader(lock);
+  }
+
+  [[nodiscard]] event::Gauges gauges() const override { return gauges_; }
+
   void run(Lock& lock) override {
+    if (confirmable_) {
+      tell_reader(lock);
+      return;
+    }
     if (const std::optional<Barrier> barrier = board().barrier; barrier && !has_passed_barrier()) {
       polling_ = true;
-      std::string state = unlocked(lock, [&] { return snapshot(); });
+      std::tie(last_position_, gauges_) =
+          unlocked(lock, [&] { return std::pair{reader_->snapshot(), reader_->gauges()}; });
       polling_ = false;
-      pass_barrier(*barrier, std::move(state));
+      pass_barrier(*barrier, ReaderState{last_position_, latest_}.encode());
       return;
     }
     const size_t split = std::get<2>(*open_.begin());
@@ -85,12 +100,17 @@ class SourceTask final : public Task {
         unlocked(lock, [&] { return std::pair{reader_->poll(split, most_rows), reader_->progress()}; });
     polling_ = false;
     share_ = share;
-    InFlight& flight = fetches_.emplace_back(split);
     if (const Wait* wait = poll ? std::get_if<Wait>(&*poll) : nullptr) {
-      pause(*wait);
-      flight = {split, CaughtUp{split}, Prepared()};
-    } else if (Fetch* fetch = poll ? std::get_if<Fetch>(&*poll) : nullptr) {
-      rerank(split, [&] { ++unfinished_[split]; });
+      rest(split, *wait);
+      return;
+    }
+    InFlight& flight = fetches_.emplace_back(split);
+    if (Fetch* fetch = poll ? std::get_if<Fetch>(&*poll) : nullptr) {
+      is_caught_up_[split] = false;
+      rerank(split, [&] {
+        ++unfinished_[split];
+        if (stage().source()->interleaves()) turns_[split] = ++polls_;
+      });
       ++busy_;
       board().work.notify_one();
       flight.result = unlocked(lock, [&] {
@@ -106,9 +126,15 @@ class SourceTask final : public Task {
     release();
   }
 
-  [[nodiscard]] std::optional<Wait> waiting() const override { return wait_; }
-  void wake() override { wait_.reset(); }
-  [[nodiscard]] bool exhausted() const override { return open_.empty() && fetches_.empty(); }
+  [[nodiscard]] std::optional<Wait> waiting() const override { return wait_ ? wait_ : rest_; }
+  void wake() override {
+    wait_.reset();
+    rest_.reset();
+    for (const size_t split : std::exchange(resting_, {})) open_.insert(rank(split));
+  }
+  [[nodiscard]] bool exhausted() const override {
+    return open_.empty() && resting_.empty() && fetches_.empty() && !polling_;
+  }
   [[nodiscard]] std::optional<Share> share() const override { return share_; }
   [[nodiscard]] std::vector<std::string> report() const override { return reader_->report(counts().rows_read()); }
   [[nodiscard]] size_t splits() const override { return latest_.size(); }
@@ -131,7 +157,7 @@ class SourceTask final : public Task {
 
   /// In event time the split furthest behind is read next. Otherwise they are read one after another.
   [[nodiscard]] Rank rank(size_t split) const {
-    return reads_by_time() ? Rank(latest_[split], unfinished_[split], split) : Rank(0, 0, split);
+    return reads_by_time() ? Rank(latest_[split], unfinished_[split], split) : Rank(turns_[split], 0, split);
   }
 
   template <class Change>
@@ -148,6 +174,36 @@ class SourceTask final : public Task {
     if (!reads_by_time() || open_.size() == 1) return limit_.most_rows();
     return std::min(limit_.most_rows(),
                     latest_[split] == kStartOfTime ? kFewRows : std::max(kFewRows, kRowsOfAllSplits / open_.size()));
+  }
+
+  void tell_reader(Lock& lock) {
+    polling_ = true;
+    const std::string position = std::exchange(confirmable_, std::nullopt).value_or("");
+    const Status told = unlocked(lock, [&] { return reader_->confirm(position); });
+    polling_ = false;
+    if (!told) board().fail(told.error());
+    if (std::exchange(awaits_checkpoint_, false)) wake();
+    board().work.notify_all();
+    board().news.notify_all();
+  }
+
+  /// Other splits go on meanwhile.
+  void rest(size_t split, const Wait& wait) {
+    open_.erase(rank(split));
+    resting_.push_back(split);
+    const bool is_sooner = !rest_ || wait.until.value_or(Instant::max()) < rest_->until.value_or(Instant::max());
+    if (is_sooner) {
+      rest_ = wait;
+      board().watch.raise();
+    }
+    if (wait.request != Wait::Request::None) {
+      awaits_checkpoint_ = true;
+      board().ask_for(wait.request);
+    }
+    if (!wait.is_caught_up || is_caught_up_[split]) return;
+    is_caught_up_[split] = true;
+    fetches_.push_back({split, CaughtUp{split}, Prepared()});
+    release();
   }
 
   void pause(const Wait& wait) {
@@ -177,8 +233,15 @@ class SourceTask final : public Task {
     Batch& batch = prepared.decoded.batch;
     const size_t rows = batch.rows;
     own_counts().tally.add(prepared.decoded.tally);
-    if (limit_.is_set())
-      pause({.until = limit_.spend(rows + prepared.decoded.rejected.size(), batch.bytes(), board().host.now())});
+    if (limit_.is_set()) {
+      size_t all_rows = rows + prepared.decoded.rejected.size();
+      size_t bytes = batch.bytes();
+      for (const Decoded& other : prepared.decoded.others) {
+        all_rows += other.batch.rows + other.rejected.size();
+        bytes += other.batch.bytes();
+      }
+      pause({.until = limit_.spend(all_rows, bytes, board().host.now())});
+    }
     // Rows that may be late must all be seen, to be counted.
     if (prepared.screened && prepared.earliest >= latest_[split]) batch = std::move(*prepared.screened);
     rerank(split, [&] {
@@ -186,8 +249,23 @@ class SourceTask final : public Task {
       latest_[split] = std::max(latest_[split], prepared.latest);
     });
     const size_t screened_out = rows - batch.rows;
-    if (rows > 0 || batch.change) send(0, {std::move(batch), split, screened_out});
-    reject(*stage().tables[0], prepared.decoded.rejected, split);
+    send_table(prepared.decoded, split, screened_out);
+    for (Decoded& other : prepared.decoded.others) {
+      own_counts().tally.add(other.tally);
+      send_table(other, split, 0);
+    }
+  }
+
+  void send_table(Decoded& decoded, size_t split, size_t screened_out) {
+    if (const Batch& batch = decoded.batch; batch.change) {
+      std::vector<event::ColumnChange> changes = event::changes_between(
+          event::columns_of(*batch.change->before), event::columns_of(*batch.table), batch.change->former_columns);
+      if (!changes.empty())
+        board().host.listener(stage().id).report(event::SchemaChange{batch.table->path, std::move(changes)});
+    }
+    if (decoded.batch.rows + screened_out > 0 || decoded.batch.change)
+      send(decoded.output, {std::move(decoded.batch), split, screened_out});
+    if (!decoded.rejected.empty()) reject(*stage().tables[decoded.output], decoded.rejected, split);
   }
 
   std::unique_ptr<Reader> reader_;
@@ -200,7 +278,18 @@ class SourceTask final : public Task {
   std::deque<InFlight> fetches_;
   bool polling_ = false;
   size_t busy_ = 0;
+  /// The first holds all splits back, and the second those that are resting.
   std::optional<Wait> wait_;
+  std::optional<Wait> rest_;
+  std::vector<size_t> resting_;
+  std::vector<bool> is_caught_up_;
+  std::vector<int64_t> turns_;
+  int64_t polls_ = 0;
+  bool awaits_checkpoint_ = false;
+  /// At the last barrier, and the same once that is committed and until the reader knows.
+  std::string last_position_;
+  std::optional<std::string> confirmable_;
+  event::Gauges gauges_;
   std::optional<Share> share_;
 };
 

@@ -5,15 +5,18 @@
 namespace erne {
 
 void SplitClock::see(size_t split, const Batch& batch, Instant now) {
+  // It goes by its name, since the columns may change.
+  const std::optional<size_t> column = find_field(batch.table->fields, column_);
+  if (!column) return;
   // One bad clock must not move time.
   const int64_t limit = epoch_milliseconds(now + std::chrono::hours(1));
   Split& own = splits_[split];
   own.silent_since.reset();
-  const std::vector<int64_t> times = event_times(batch.columns[column_]);
+  const std::vector<int64_t> times = event_times(batch.columns[*column]);
   for (size_t row = 0; row < batch.rows; ++row) {
-    if (times[row] > own.latest && times[row] <= limit && !batch.columns[column_].is_null(row)) own.latest = times[row];
+    if (times[row] > own.latest && times[row] <= limit && !batch.columns[*column].is_null(row)) own.latest = times[row];
   }
-  if (batch.watermarks && std::ranges::contains(batch.watermarks->columns, column_))
+  if (batch.watermarks && std::ranges::contains(batch.watermarks->columns, *column))
     own.latest = std::max(own.latest, std::min(batch.watermarks->times.back(), limit));
 }
 

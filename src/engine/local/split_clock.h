@@ -13,8 +13,8 @@ namespace erne {
 class SplitClock {
  public:
   /// With `waits_for_pauses`, time moves only when a split has caught up.
-  SplitClock(size_t column, size_t splits, bool waits_for_pauses)
-      : column_(column), waits_for_pauses_(waits_for_pauses), splits_(splits) {}
+  SplitClock(std::string column, size_t splits, bool waits_for_pauses)
+      : column_(std::move(column)), waits_for_pauses_(waits_for_pauses), splits_(splits) {}
 
   void see(size_t split, const Batch& batch, Instant now);
   void end(size_t split) { splits_[split].latest = kEndOfTime; }
@@ -33,7 +33,7 @@ class SplitClock {
     std::optional<Instant> silent_since;
   };
 
-  size_t column_;
+  std::string column_;
   bool waits_for_pauses_;
   std::vector<Split> splits_;
 };

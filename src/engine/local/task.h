@@ -62,8 +62,14 @@ struct Board {
   size_t missing_parts = 0;
   /// The first of the checkpoints that end the run. Sources give nothing after it, and the others carry notices.
   std::optional<uint64_t> closing;
+  /// What a task wants before its time.
+  Wait::Request request = Wait::Request::None;
 
   void fail(Error cause);
+  void ask_for(Wait::Request wanted) {
+    request = std::max(request, wanted);
+    news.notify_all();
+  }
 };
 
 class Task {
@@ -100,6 +106,9 @@ class Task {
   /// Whether it will give no more rows.
   [[nodiscard]] virtual bool exhausted() const { return true; }
   [[nodiscard]] virtual std::optional<Share> share() const { return std::nullopt; }
+  /// The checkpoint whose barrier it passed last is committed.
+  virtual void confirm(Lock& /*lock*/) {}
+  [[nodiscard]] virtual event::Gauges gauges() const { return {}; }
   /// Only before the workers start.
   [[nodiscard]] virtual std::string snapshot() const { return {}; }
   /// Only once the workers have ended.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -40,6 +41,9 @@ inline constexpr int64_t kMostParallelism = 1024;
 /// Declares the options of `env`, so that they are checked and described like those of any plugin.
 Plugin env_plugin();
 
+/// The pause before a retry, which counts from 1, and what to tell the user.
+std::pair<Milliseconds, Error> back_off(const Error& failure, int64_t retry, const JobSettings& settings);
+
 /// The columns of a `dead_letter_output`.
 std::vector<Field> dead_letter_fields();
 
@@ -75,7 +79,13 @@ struct Stage {
   size_t notice_depth = 0;
   /// Of a source or a RowTransform: what all that read its first output need.
   Demand demand;
+  /// Of a sink: makes it again for other columns.
+  std::function<Result<std::unique_ptr<Sink>>(const TablePtr&)> remake;
 
+  /// Whether an output has the rows that pass through the block.
+  [[nodiscard]] bool is_main(size_t output) const {
+    return source() != nullptr ? output != dead_letters : sink() == nullptr && output == 0;
+  }
   /// Each is nullptr if the stage has another role.
   [[nodiscard]] const Source* source() const { return as<Source>(); }
   [[nodiscard]] const Transform* transform() const { return as<Transform>(); }
@@ -103,6 +113,13 @@ struct Job {
   JobSettings settings;
   std::vector<Stage> stages;
   std::optional<std::filesystem::path> state_directory;
+
+  /// If not, the columns of a source are unknown since it was not connected to, and the job cannot run.
+  [[nodiscard]] bool is_whole() const {
+    return std::ranges::all_of(stages, [](const Stage& stage) {
+      return std::visit([](const auto& component) { return component != nullptr; }, stage.component);
+    });
+  }
 };
 
 struct JobRequest {
@@ -113,6 +130,10 @@ struct JobRequest {
   bool strict = false;
   bool only_checking = false;
   JobDefaults defaults;
+  /// Whether sources may ask other systems for their columns.
+  bool connects = true;
+  /// Tells of a failure to do so, and waits before the next try. Without it there is none.
+  std::function<void(const Error& warning, Milliseconds pause)> before_retry;
 
   [[nodiscard]] Severity unknown_option() const { return strict ? Severity::Error : Severity::Warning; }
 };

@@ -144,6 +144,16 @@ class Planner {
 
 }  // namespace
 
+std::pair<Milliseconds, Error> back_off(const Error& failure, int64_t retry, const JobSettings& settings) {
+  constexpr int64_t kLongestGrownPause = 60;
+  const int64_t first = settings.retry_pause_seconds;
+  const int64_t seconds =
+      first >= kLongestGrownPause ? first : std::min(first << std::min<int64_t>(retry - 1, 6), kLongestGrownPause);
+  return {std::chrono::seconds(seconds),
+          error("retrying", "{}; retry {} of {} in {} s", failure.message, retry, settings.retries, seconds)
+              .with_help(failure.help)};
+}
+
 std::vector<Field> dead_letter_fields() {
   std::vector<Field> fields;
   for (const char* name : {"raw", "position", "reason", "block", "table", "kind", "raw_base64"})
@@ -169,7 +179,7 @@ std::optional<Job> plan_job(const JobRequest& request, std::span<const Plugin> p
   Job job = Planner(request, plugins, diagnostics).plan(*root);
   if (diagnostics.errors() > errors_before) return std::nullopt;
   job.state_directory = request.state_directory;
-  push_down(job);
+  if (job.is_whole()) push_down(job);
   return job;
 }
 

@@ -27,6 +27,7 @@ void push_down(Job& job) {
       const Stage::Edge edge = reader.inputs[input];
       Stage& from = job.stages[edge.stage];
       if (edge.output > 0 || (from.source() == nullptr && from.row_transform() == nullptr)) continue;
+      if (from.source() != nullptr && (from.source()->changes_schema() || from.source()->tables().size() > 1)) continue;
       Demand demand = demand_of(reader, input);
       // A limit on bytes counts all columns, whoever reads them.
       if (demand.columns.empty() || job.settings.bytes_per_second)

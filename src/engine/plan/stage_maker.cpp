@@ -26,6 +26,36 @@ Node without_member(Node object, std::string_view key) {
   return object;
 }
 
+/// It keeps copies of all that it needs, with the placeholders not yet filled in.
+decltype(Stage::remake) remaker(const Plugin* plugin, const Setup& first, const config::Variables& variables,
+                                const JobSettings& settings) {
+  return [plugin, block = first.block, inputs = first.inputs, labels = first.output_labels, tables = first.tables,
+          variables, settings](const TablePtr& table) -> Result<std::unique_ptr<Sink>> {
+    Diagnostics diagnostics;
+    Node options = block;
+    substitute(options, Role::Sink, plugin, table.get(), variables, diagnostics);
+    unshade(options, settings, diagnostics);
+    Setup setup{options,
+                diagnostics,
+                settings.mode == JobMode::Streaming,
+                settings.checkpoint_interval.has_value(),
+                false,
+                inputs,
+                labels,
+                tables};
+    for (Input& input : setup.inputs) input.table = table;
+    const std::shared_ptr<void> values = plugin->default_options();
+    bind_options(plugin->options, options, {plugin->name}, values.get(), diagnostics);
+    Component made = plugin->create(values.get(), setup);
+    for (const auto& [severity, mistake] : diagnostics.all()) {
+      if (severity == Severity::Error)
+        return error("schema-change", "the columns of {} have changed, and now {}", table->path, mistake.message)
+            .at(mistake.span);
+    }
+    return std::get<std::unique_ptr<Sink>>(std::move(made));
+  };
+}
+
 }  // namespace
 
 TablePtr StageMaker::table_of(const Feed& feed) const {
@@ -67,16 +97,23 @@ bool StageMaker::takes_tables_apart(const Block& block, std::span<const Feed> fe
 std::vector<StageMaker::Part> StageMaker::parts_of_source(const Block& block, const Node& filled) {
   const config::Member* list =
       block.plugin != nullptr && block.plugin->lists_tables ? find_option(filled, kTableListOption) : nullptr;
+  if (list == nullptr && block.plugin != nullptr && block.plugin->entries_inherit)
+    list = find_option(filled, "table_list");
   if (list == nullptr) return {{filled}};
+  std::vector<config::Member> shared;
   for (const config::Member& member : filled.members) {
-    if (&member != list && !std::ranges::contains(wiring_options(), member.key))
+    if (&member == list || std::ranges::contains(wiring_options(), member.key)) continue;
+    if (block.plugin->entries_inherit) shared.push_back(member);
+    if (!block.plugin->entries_inherit)
       diagnostics_.warn(
           error("ignored-option", "`{}` has no effect: the entries of `{}` inherit nothing", member.key, list->key)
               .at(member.key_span)
               .with_help("write it in each entry"));
   }
   std::vector<Part> parts;
-  for (const Node& entry : list_items(list->value)) {
+  for (Node& entry : list_items(list->value)) {
+    std::ranges::copy_if(shared, std::back_inserter(entry.members),
+                         [&](const config::Member& member) { return entry.member(member.key) == nullptr; });
     if (entry.is_object()) parts.push_back({entry});
     if (!entry.is_object())
       diagnostics_.fail(error("bad-value", "expected the options of one table, in braces").at(entry.span));
@@ -139,6 +176,15 @@ void StageMaker::choose_options(const Node& filled, std::span<Part> parts) {
   }
 }
 
+std::vector<std::string> StageMaker::tables_of(std::span<const Part> parts) const {
+  std::vector<std::string> tables;
+  for (const Part& part : parts) {
+    if (const TablePtr table = part.feeds.empty() ? nullptr : table_of(part.feeds[0]))
+      tables.push_back(table->full_name());
+  }
+  return tables;
+}
+
 void StageMaker::add(const Block& block, size_t position, const std::string& id) {
   std::vector<std::vector<Stage::Edge>>& outputs = outputs_[position];
   outputs.resize(block.offered.size());
@@ -156,13 +202,7 @@ void StageMaker::add(const Block& block, size_t position, const std::string& id)
                           .at(block.node.span));
     return;
   }
-  std::vector<std::string> tables;
-  for (const Part& part : parts) {
-    for (const Feed& feed : part.feeds) {
-      if (const TablePtr table = table_of(feed); table && (&feed == part.feeds.data()))
-        tables.push_back(table->full_name());
-    }
-  }
+  const std::vector<std::string> tables = tables_of(parts);
   std::set<std::string> paths;
   for (const Part& part : parts) {
     for (const Feed& feed : part.passes ? part.feeds : std::span<const Feed>()) {
@@ -182,7 +222,10 @@ void StageMaker::add(const Block& block, size_t position, const std::string& id)
                             .with_help("name each with schema { table = \"db.name\" }"));
     describe_outputs(stage, {.block = part.options, .diagnostics = diagnostics_, .output_labels = block.main_labels()},
                      parts.size() > 1);
-    for (size_t output = 0; output < outputs.size(); ++output) outputs[output].push_back({job_.stages.size(), output});
+    // The tables of one source all leave under its first label.
+    const size_t more = stage.tables.size() - outputs.size();
+    for (size_t output = 0; output < stage.tables.size(); ++output)
+      outputs[output - std::min(output, more)].push_back({job_.stages.size(), output});
     job_.stages.push_back(std::move(stage));
   }
   if (block.has_dead_letters && outputs.back().empty() && diagnostics_.errors() == 0)
@@ -221,22 +264,45 @@ std::vector<Input> StageMaker::connect(const Block& block, const Part& part, Sta
   return inputs;
 }
 
+int64_t StageMaker::parallelism_of(const Block& block) const {
+  Node filled = block.node;
+  Diagnostics later;
+  substitute(filled, block.role, nullptr, nullptr, request_.variables, later);
+  const Node* given = filled.find("parallelism");
+  const int64_t count = given != nullptr ? OptionType<int64_t>::read(*given).value_or(1) : job_.settings.parallelism;
+  return std::clamp<int64_t>(count, 1, kMostParallelism);
+}
+
+Status StageMaker::with_retries(const std::function<Status()>& work) const {
+  for (int64_t retry = 1;; ++retry) {
+    Status outcome = work();
+    if (outcome || !outcome.error().transient || !request_.before_retry || retry > job_.settings.retries)
+      return outcome;
+    const auto [pause, warning] = back_off(outcome.error(), retry, job_.settings);
+    request_.before_retry(warning, pause);
+  }
+}
+
 Stage StageMaker::make_stage(const Block& block, const Part& part, std::vector<std::string> tables, bool is_filled) {
   Stage stage{.plugin = block.plugin, .span = part.options.span};
   for (const Block::Label& label : block.offered) stage.labels.push_back(label.text);
   stage.tables.resize(stage.labels.size());
   if (block.has_dead_letters) stage.dead_letters = stage.labels.size() - 1;
   Node options = part.options;
-  const Setup setup{options,
-                    diagnostics_,
-                    job_.settings.mode == JobMode::Streaming,
-                    job_.settings.checkpoint_interval.has_value(),
-                    request_.only_checking,
-                    connect(block, part, stage),
-                    block.main_labels(),
-                    std::move(tables),
-                    request_.unknown_option()};
+  const Setup setup{
+      options,
+      diagnostics_,
+      job_.settings.mode == JobMode::Streaming,
+      job_.settings.checkpoint_interval.has_value(),
+      request_.only_checking,
+      connect(block, part, stage),
+      block.main_labels(),
+      std::move(tables),
+      request_.unknown_option(),
+      request_.connects ? std::bind_front(&StageMaker::with_retries, this) : decltype(Setup::connecting)(),
+      static_cast<size_t>(block.role == Role::Source ? parallelism_of(block) : 1)};
   if (block.plugin == nullptr) return stage;
+  if (block.role == Role::Sink) stage.remake = remaker(block.plugin, setup, request_.variables, job_.settings);
 
   const size_t errors_before = diagnostics_.errors();
   const Table* first_input = setup.inputs.empty() ? nullptr : setup.inputs[0].table.get();
@@ -284,13 +350,17 @@ void StageMaker::read_common_options(const Block& block, const Setup& setup, Sta
 
 void StageMaker::describe_outputs(Stage& stage, const Setup& setup, bool is_one_of_several) {
   const auto any_input = [&](bool Stage::* property) {
-    return std::ranges::any_of(
-        stage.inputs, [&](const Stage::Edge& edge) { return edge.output == 0 && job_.stages[edge.stage].*property; });
+    return std::ranges::any_of(stage.inputs, [&](const Stage::Edge& edge) {
+      return job_.stages[edge.stage].is_main(edge.output) && job_.stages[edge.stage].*property;
+    });
   };
   if (const Source* source = stage.source()) {
-    stage.tables[0] = source->table();
+    const std::vector<TablePtr> tables = source->tables();
+    stage.tables.insert(stage.tables.erase(stage.tables.begin()), tables.begin(), tables.end());
+    stage.labels.insert(stage.labels.begin(), tables.size() - 1, std::string(stage.labels[0]));
+    if (stage.dead_letters) stage.dead_letters = stage.labels.size() - 1;
     stage.subtasks = source->readers(stage.parallelism);
-    stage.is_spread = true;
+    stage.is_spread = !source->keeps_order();
     stage.watches = source->watches();
   } else if (const Transform* transform = stage.transform()) {
     std::ranges::copy(transform->outputs(), stage.tables.begin());

@@ -34,6 +34,9 @@ class StageMaker {
   std::vector<Part> parts_by_table(const Block& block, const config::Node& filled);
   void choose_options(const config::Node& filled, std::span<Part> parts);
 
+  [[nodiscard]] Status with_retries(const std::function<Status()>& work) const;
+  [[nodiscard]] std::vector<std::string> tables_of(std::span<const Part> parts) const;
+  [[nodiscard]] int64_t parallelism_of(const Block& block) const;
   Stage make_stage(const Block& block, const Part& part, std::vector<std::string> tables, bool is_filled);
   std::vector<Input> connect(const Block& block, const Part& part, Stage& stage);
   void read_common_options(const Block& block, const Setup& setup, Stage& stage);

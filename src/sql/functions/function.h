@@ -32,7 +32,8 @@ struct Call {
   /// As `strict`, for a body that also takes what `prepare` makes of some arguments, such as a compiled pattern. If
   /// those are constants, that is done once, and a mistake in them is one of the query.
   template <class Prepare, class Body>
-  Result<Expr> prepared(Type result, std::initializer_list<size_t> some, Prepare prepare, Body body) const {
+  Result<Expr> prepared(Type result, std::initializer_list<size_t> some, const Prepare& prepare,
+                        const Body& body) const {
     const auto varies = [&](size_t index) {
       return index < arguments.size() &&
              (arguments[index]->op != expr::Op::Constant || arguments[index]->constant.is_null());

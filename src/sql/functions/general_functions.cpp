@@ -6,7 +6,7 @@ namespace erne::sql {
 namespace {
 
 Result<Expr> first_known(std::span<const Expr> values, const Type& type) {
-  ERNE_ASSIGN(const Expr first, cast_to(values[0], type));
+  ERNE_ASSIGN(Expr first, cast_to(values[0], type));
   if (values.size() == 1) return first;
   return expr::sharing(first, [&](const Expr& value) {
     return first_known(values.subspan(1), type).transform([&](const Expr& rest) {
@@ -80,7 +80,7 @@ Result<Expr> make_map(Call& call) {
 }
 
 Result<Expr> extreme_element(Call& call) {
-  const Type type = call.type(0);
+  const Type& type = call.type(0);
   const Type element = part_type(type, 0);
   if (element.is_nested()) return error("type-mismatch", "{} has no order", element.name());
   const auto is_less = [element](Value left, Value right) {

@@ -58,7 +58,7 @@ std::optional<int64_t> add_months(int64_t days, Int128 months) {
 }
 
 Result<Expr> date_add(Call& call) {
-  const Type type = call.type(0);
+  const Type& type = call.type(0);
   const Clock clock(type, absl::UTCTimeZone());
   return call.prepared(type, {2}, unit_at<2>, [type, clock](const TimeUnit& unit, const Cells& cells) {
     if (type.kind() == (unit.is_of_calendar() ? Kind::Time : Kind::Date)) return cells[0];

@@ -75,7 +75,7 @@ Result<Expr> on_vectors(Call& call, size_t count, const Type& result, OfVectors 
 }
 
 double inner_product(const Vector& left, const Vector& right) {
-  return std::inner_product(left.begin(), left.end(), right.begin(), 0.0, std::plus(), std::multiplies<double>());
+  return std::inner_product(left.begin(), left.end(), right.begin(), 0.0, std::plus(), std::multiplies<>());
 }
 double norm_of(const Vector& vector) { return std::sqrt(inner_product(vector, vector)); }
 

@@ -31,7 +31,7 @@ void append_java_time(std::string& out, Kind kind, Moment moment, int offset_sec
 
 /// `convert` gives nothing for a value that does not fit.
 template <class Convert>
-Expr converted(const Expr& value, const Type& to, OnMisfit on_misfit, Convert convert) {
+Expr converted(const Expr& value, const Type& to, OnMisfit on_misfit, const Convert& convert) {
   const auto misfit = [from = value->type, to](const Cells& cells) {
     std::string text;
     from.is_nested() ? append_json(text, column_of(from, cells[0]), 0) : append_scalar(text, from, cells[0]);

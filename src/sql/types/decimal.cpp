@@ -46,7 +46,7 @@ std::optional<Int128> narrowed(const Wide& units) {
 
 template <class Number>
 std::optional<Int128> rounded_quotient(const Number& dividend, const Number& divisor, Rounding rounding) {
-  const Number zero = number_of<Number>(0);
+  const auto zero = number_of<Number>(0);
   const auto size = [&](const Number& number) { return number < zero ? -number : number; };
   const Number whole = dividend / divisor;
   const Number rest = size(dividend + -(whole * divisor));

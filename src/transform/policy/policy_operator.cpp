@@ -8,7 +8,8 @@
 namespace erne {
 namespace {
 
-constexpr uint64_t kStateVersion = 1;
+/// Version 1 does not say whose each split is.
+constexpr uint64_t kStateVersion = 2;
 constexpr std::string_view kStateName = "Policy's state";
 
 bool is_retraction(RowKind kind) { return kind == RowKind::UpdateBefore || kind == RowKind::Delete; }
@@ -55,7 +56,7 @@ class PolicyOperator final : public Operator {
 
   Status restore(std::string_view state) {
     Deserializer in(state);
-    ERNE_TRY(in.expect_version(kStateVersion, kStateName));
+    ERNE_ASSIGN(const uint64_t version, in.version_up_to(kStateVersion, kStateName));
     if (in.count() != (in_event_time() ? 1 : 0)) {
       return error("state-mismatch", "`event_time` was added or removed since the checkpoint")
           .with_help("change it back, or start again with an empty state directory");
@@ -66,7 +67,7 @@ class PolicyOperator final : public Operator {
           error("state-reset", "new or changed since the checkpoint, and so starting without state: {}", join(fresh)));
     std::vector<TablePtr> tables;
     for (const WiredPolicy::Inlet& inlet : policy_.inlets) tables.push_back(inlet.table);
-    if (in_event_time()) ERNE_TRY(merger_.load(in, tables));
+    if (in_event_time()) ERNE_TRY(merger_.load(in, tables, version > 1));
     slowest_ = merger_.slowest();
     return in.finish(kStateName);
   }

@@ -97,7 +97,7 @@ void TimeMerger::release() {
 
 void TimeMerger::save(Serializer& out) const {
   out.integer(delivered_).count(splits_.size());
-  for (const Split& split : splits_) out.integer(split.latest);
+  for (const Split& split : splits_) out.count(split.origin.channel).count(split.origin.split).integer(split.latest);
   std::vector<std::tuple<uint64_t, size_t, const Run*>> by_age;
   for (const auto& [key, run] : runs_) by_age.emplace_back(key.second, key.first.second, run.get());
   std::ranges::sort(by_age);
@@ -116,18 +116,26 @@ void TimeMerger::save(Serializer& out) const {
   }
 }
 
-Status TimeMerger::load(Deserializer& in, std::span<const TablePtr> tables) {
+Status TimeMerger::load(Deserializer& in, std::span<const TablePtr> tables, bool has_origins) {
   delivered_ = in.integer();
-  if (in.count() != splits_.size()) return changed_input();
-  frontiers_.clear();
-  for (size_t split = 0; split < splits_.size(); ++split) {
-    splits_[split].latest = in.integer();
-    frontiers_.insert(frontier(split));
-  }
-  for (size_t runs = in.length(); runs > 0; --runs) {
-    const size_t split = in.count();
-    if (split >= splits_.size() || in.text() != describe_fields(tables[splits_[split].input]->fields))
+  // A source may have found more splits since.
+  std::vector<size_t> places(in.length());
+  if (!has_origins && places.size() != splits_.size()) return changed_input();
+  for (size_t saved = 0; saved < places.size(); ++saved) {
+    const Origin origin = has_origins ? Origin{in.count(), in.count()} : splits_[saved].origin;
+    if (origin.channel >= first_split_.size() || index_of(origin) >= splits_.size() ||
+        splits_[index_of(origin)].origin != origin)
       return changed_input();
+    places[saved] = index_of(origin);
+    splits_[places[saved]].latest = in.integer();
+  }
+  frontiers_.clear();
+  for (size_t split = 0; split < splits_.size(); ++split) frontiers_.insert(frontier(split));
+  for (size_t runs = in.length(); runs > 0; --runs) {
+    const size_t saved = in.count();
+    if (saved >= places.size()) return changed_input();
+    const size_t split = places[saved];
+    if (in.text() != describe_fields(tables[splits_[split].input]->fields)) return changed_input();
     const TablePtr& table = tables[splits_[split].input];
     std::vector<ColumnBuilder> columns = builders_for(table->fields);
     std::vector<Arrival> arrivals(in.length());

@@ -43,7 +43,7 @@ class TimeMerger {
 
   void save(Serializer& out) const;
   /// `tables` has one for each input.
-  Status load(Deserializer& in, std::span<const TablePtr> tables);
+  Status load(Deserializer& in, std::span<const TablePtr> tables, bool has_origins);
 
  private:
   struct Split {

@@ -63,16 +63,22 @@ struct MetadataOptions {
 
 void lower_metadata(const MetadataOptions& options, const Setup& setup, expr::Program& program) {
   const Table& table = *program.input;
-  const std::map<std::string, expr::Expr> facts{
+  std::map<std::string, expr::Expr> facts{
       {"Database", table.database().empty() ? expr::constant(Kind::String, Value()) : text_constant(table.database())},
       {"Table", text_constant(table.name())},
       {"RowKind", expr::row_kind_input(table.fields)}};
+  if (table.has_event_times) {
+    facts["EventTime"] = expr::event_time_input(table.fields);
+    const auto delay = [](const expr::Cells& cells) { return Value::of_integer(cells.now() / 1000 - cells.whole(0)); };
+    facts["Delay"] = expr::apply("DELAY", Kind::BigInt, {facts["EventTime"]}, expr::strict_kernel(delay), false);
+  }
   expr::Step& step = program.steps.emplace_back(expr::Step::copying(table.fields));
   for (const config::Member& pair : row::pairs_in(options.pairs, setup)) {
     if (const auto found = facts.find(pair.key); found != facts.end()) {
       add_new_column(step, pair.value.to_text(), found->second, pair.value.span, setup);
     } else {
-      const std::vector<std::string> names{"Database", "Table", "RowKind"};
+      std::vector<std::string> names;
+      for (const auto& fact : facts) names.push_back(fact.first);
       setup.diagnostics.fail(error("bad-value", "the source of these rows gives no `{}`", pair.key)
                                  .at(pair.key_span)
                                  .with_help(suggest(pair.key, names)));
@@ -106,7 +112,8 @@ Plugin metadata_transform() {
   Declaration<MetadataOptions> declaration(Role::Transform, "Metadata", "Adds facts about each row as columns.");
   declaration
       .required("metadata_fields", &MetadataOptions::pairs,
-                "`{ Fact = new_column }`, for the facts `Database`, `Table` and `RowKind`.")
+                "`{ Fact = new_column }`, for the facts `Database`, `Table` and `RowKind`, and from Kafka and change "
+                "capture `EventTime` and `Delay` in milliseconds.")
       .example("metadata_fields { Table = origin }");
   return row::lowered_by(declaration, lower_metadata);
 }

@@ -63,7 +63,7 @@ void lower_replace(const ReplaceOptions& options, const Setup& setup, expr::Prog
 /// `cut` fills a value for each name, from the text or from null.
 template <class Cut>
 void add_pieces(std::string_view function, const Expr& text, std::span<const std::string> names, const Setup& setup,
-                expr::Program& program, Cut cut) {
+                expr::Program& program, const Cut& cut) {
   std::vector<Field> fields;
   for (const std::string& name : names) {
     if (find_field(fields, name)) setup.fail("output_fields", error("duplicate", "two columns are called `{}`", name));

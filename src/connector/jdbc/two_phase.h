@@ -1,0 +1,19 @@
+#pragma once
+
+#include "database/core/connection.h"
+
+/// The prepared transactions of one sink, whose names start alike.
+namespace erne::jdbc {
+
+/// Fails, with the remedy, if the server has none.
+Status check_two_phase(db::Connection& connection);
+/// Waits until no other session writes for this sink, and keeps others out while this one lasts.
+Status lock_sink(db::Connection& connection, const SinkContext& context);
+
+std::string transaction_name(const SinkContext& context, uint64_t checkpoint);
+Status begin_transaction(db::Connection& connection, const std::string& name);
+Result<Committable> prepare_transaction(db::Connection& connection, const std::string& name);
+Status commit_prepared(db::Connection& connection, const Committable& committable);
+Status roll_back_prepared(db::Connection& connection, const SinkContext& context);
+
+}  // namespace erne::jdbc

@@ -1,0 +1,139 @@
+#include "connector/kafka/records.h"
+
+#include "base/crash_point.h"
+
+namespace erne::kafka {
+namespace {
+
+constexpr uint64_t kRecordsVersion = 1;
+constexpr std::string_view kRecordsName = "the records of a Kafka transaction";
+constexpr int kTransactionPatience = 6 * kPatienceMilliseconds;
+
+Status read_records(std::string_view bytes, std::vector<Record>& records) {
+  Deserializer in(bytes);
+  ERNE_TRY(in.expect_version(kRecordsVersion, kRecordsName));
+  while (!in.rest().empty())
+    records.push_back({in.text(), static_cast<int32_t>(in.integer()),
+                       in.count() != 0 ? std::optional(in.text()) : std::nullopt, in.text()});
+  return in.finish(kRecordsName);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Producer>> Producer::open(Properties properties) {
+  // Keys go to the partitions that the Java client would choose.
+  properties.insert({{"partitioner", "murmur2_random"},
+                     {"queue.buffering.max.kbytes", "16384"},
+                     {"delivery.report.only.error", "true"},
+                     {"topic.metadata.propagation.max.ms", "5000"},
+                     {"message.timeout.ms", "60000"}});
+  if (!properties.contains("acks") && !properties.contains("retries"))
+    properties.try_emplace("enable.idempotence", "true");
+  ERNE_ASSIGN(std::unique_ptr<Client> client, Client::open(RD_KAFKA_PRODUCER, properties));
+  ERNE_TRY(client->topics());
+  return std::make_unique<Producer>(std::move(client));
+}
+
+Status Producer::wait(Host& host) {
+  ERNE_TRY(host.wait(-1, 0, Milliseconds(0)));
+  if (client_->is_cut_off() && !std::exchange(has_warned_, true)) {
+    const Error lost = client_->failure("reach", RD_KAFKA_RESP_ERR__TRANSPORT);
+    host.warn(error("retrying", "{}; it is tried again", lost.message).with_help(lost.help));
+  }
+  return client_->status();
+}
+
+Status Producer::send(const Record& record, Host& host) {
+  auto topic = topics_.find(record.topic);
+  if (topic == topics_.end()) {
+    const std::string name(record.topic);
+    topic = topics_
+                .emplace(name, Owned<rd_kafka_topic_t>(rd_kafka_topic_new(client_->raw(), name.c_str(), nullptr),
+                                                       rd_kafka_topic_destroy))
+                .first;
+  }
+  // It copies the bytes, and so does not change them.
+  while (!topic->second || rd_kafka_produce(topic->second.get(), record.partition, RD_KAFKA_MSG_F_COPY,
+                                            const_cast<char*>(record.value.data()),  // NOLINT(*-const-cast)
+                                            record.value.size(), record.key ? record.key->data() : nullptr,
+                                            record.key.value_or("").size(), nullptr) != 0) {
+    const rd_kafka_resp_err_t code = rd_kafka_last_error();
+    client_->serve(code == RD_KAFKA_RESP_ERR__QUEUE_FULL ? 2 : 0);
+    ERNE_TRY(wait(host));
+    if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL)
+      return client_->failure(fmt::format("write to the topic {} of", record.topic), code);
+  }
+  return {};
+}
+
+Status Producer::flush(Host& host) {
+  while (rd_kafka_flush(client_->raw(), 100) != RD_KAFKA_RESP_ERR_NO_ERROR) ERNE_TRY(wait(host));
+  return client_->status();
+}
+
+void HeldRecords::add(const Record& record) {
+  if (bytes_ == 0) out_.count(kRecordsVersion);
+  out_.text(record.topic).integer(record.partition).count(record.key ? 1 : 0);
+  if (record.key) out_.text(*record.key);
+  out_.text(record.value);
+  bytes_ += sizeof record + record.topic.size() + record.key.value_or("").size() + record.value.size();
+}
+
+Committable HeldRecords::take() {
+  bytes_ = 0;
+  return out_.take();
+}
+
+Result<bool> Committer::has_marker(const std::string& name, rd_kafka_topic_partition_list_t& marker) const {
+  Properties properties = properties_;
+  properties["group.id"] = name;
+  properties["isolation.level"] = "read_committed";
+  ERNE_ASSIGN(const std::unique_ptr<Client> reader, Client::open(RD_KAFKA_CONSUMER, properties));
+  const PartitionList found(rd_kafka_topic_partition_list_copy(&marker), rd_kafka_topic_partition_list_destroy);
+  rd_kafka_resp_err_t code = rd_kafka_committed(reader->raw(), found.get(), kTransactionPatience);
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = found->elems[0].err;
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
+    return reader->failure(fmt::format("read the offsets of the group {} at", name), code);
+  return found->elems[0].offset >= marker.elems[0].offset;
+}
+
+Status Committer::send(const std::string& name, std::span<const Record> records, const SinkContext& context) {
+  const PartitionList marker = new_partition_list();
+  rd_kafka_topic_partition_list_add(marker.get(), std::string(records[0].topic).c_str(), 0)->offset =
+      static_cast<int64_t>(context.checkpoint);
+  if (!producer_) {
+    Properties properties = properties_;
+    properties["transactional.id"] = name;
+    properties.try_emplace("transaction.timeout.ms", "600000");
+    ERNE_ASSIGN(producer_, Producer::open(properties));
+    ERNE_TRY(producer_->client().checked("begin transactions at",
+                                         rd_kafka_init_transactions(producer_->client().raw(), kTransactionPatience)));
+    ERNE_ASSIGN(const bool is_done, has_marker(name, *marker));
+    if (is_done) return {};
+  }
+  Client& client = producer_->client();
+  ERNE_TRY(client.checked("begin a transaction at", rd_kafka_begin_transaction(client.raw())));
+  for (const Record& record : records) ERNE_TRY(producer_->send(record, context.host));
+  ERNE_TRY(producer_->flush(context.host));
+  crash_point("records-sent");
+  const Owned<rd_kafka_consumer_group_metadata_t> group(rd_kafka_consumer_group_metadata_new(name.c_str()),
+                                                        rd_kafka_consumer_group_metadata_destroy);
+  ERNE_TRY(client.checked("mark a transaction at", rd_kafka_send_offsets_to_transaction(
+                                                       client.raw(), marker.get(), group.get(), kTransactionPatience)));
+  ERNE_TRY(client.checked("commit a transaction at", rd_kafka_commit_transaction(client.raw(), kTransactionPatience)));
+  crash_point("transaction-committed");
+  return {};
+}
+
+Status Committer::commit(const SinkContext& context, std::span<const Committable> committables) {
+  std::vector<Record> records;
+  for (const Committable& committable : committables) ERNE_TRY(read_records(committable, records));
+  // Another sink's failure makes the host repeat a commit that went through.
+  if (records.empty() || context.checkpoint == committed_) return {};
+  Status sent = send(fmt::format("{}-{:x}-{}", prefix_, context.job_id, context.ordinal), records, context);
+  if (sent) committed_ = context.checkpoint;
+  if (!sent) producer_.reset();
+  return sent;
+}
+
+}  // namespace erne::kafka
