@@ -4,24 +4,15 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench import latency
+from bench import latency, systems
 from bench.feed import make_feed
-from bench.measure import Measurement, Runs
+from bench.measure import MOST_MEMORY_GROWTH, Measurement, Runs, report
 from bench.workloads import WORKLOADS
 
 LEAST_SCALING = 1.5
 MOST_FILE_RATIO = 1.2
 MOST_DELAY_MILLISECONDS = 5
 MOST_COST_OF_NOTICES = 1.05
-# Allocators do not give the same peak twice.
-MOST_MEMORY_GROWTH = 1.15
-
-
-def report(name: str, value: float, least: float | None = None, most: float | None = None) -> bool:
-    met = (least is None or value >= least) and (most is None or value <= most)
-    target = f"at least {least}" if least is not None else f"at most {most}"
-    print(f"  {name:<38}{value:8.2f}   {target:<14} {'met' if met else 'MISSED'}")
-    return met
 
 
 def judge(measured: Measurement, others: dict[str, Measurement], longer_feed: Path | None) -> bool:
@@ -58,7 +49,8 @@ def judge(measured: Measurement, others: dict[str, Measurement], longer_feed: Pa
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("workloads", nargs="*", help="from " + ", ".join(workload.name for workload in WORKLOADS))
+    known = [workload.name for workload in WORKLOADS] + list(systems.BENCHMARKS)
+    parser.add_argument("workloads", nargs="*", help="from " + ", ".join(known))
     parser.add_argument("--rows", type=int, default=4_000_000, help="rows in the feed")
     parser.add_argument("--runs", type=int, default=5, help="runs of which the median counts")
     parser.add_argument(
@@ -69,13 +61,15 @@ def main() -> int:
     )
     parser.add_argument("--directory", type=Path, default=Path("build/bench"), help="where feeds and outputs are kept")
     arguments = parser.parse_args()
-    if unknown := set(arguments.workloads) - {workload.name for workload in WORKLOADS}:
+    if unknown := set(arguments.workloads) - set(known):
         parser.error(f"there is no workload {', '.join(unknown)}")
 
     directory = arguments.directory
     directory.mkdir(parents=True, exist_ok=True)
     print("Making the feeds", file=sys.stderr)
-    names = {"threshold", *(arguments.workloads or [workload.name for workload in WORKLOADS])}
+    names = set(arguments.workloads or known)
+    if names - set(systems.BENCHMARKS):
+        names.add("threshold")
     chosen = [
         workload
         for workload in WORKLOADS
@@ -84,7 +78,7 @@ def main() -> int:
     measurements = [
         Measurement(workload, make_feed(directory, arguments.rows, workload.feed), directory) for workload in chosen
     ]
-    longer_feed = make_feed(directory, arguments.rows * 10) if arguments.long else None
+    longer_feed = make_feed(directory, arguments.rows * 10) if arguments.long and chosen else None
     # Rounds go over all workloads, so that a slow spell of the machine falls on both sides of every ratio.
     for number in range(1, arguments.runs + 1):
         print(f"Round {number} of {arguments.runs}", file=sys.stderr)
@@ -96,6 +90,8 @@ def main() -> int:
         median, worst = latency.measure(directory, seconds=2 * arguments.runs)
         print(f"delay of an alert at {latency.EVENTS_PER_SECOND:,} events/s: {median:.2f} ms in the median")
         verdicts.append(report("99th percentile, in ms", worst, most=MOST_DELAY_MILLISECONDS))
+    setting = systems.Setting(directory, arguments.rows // 2, arguments.runs, arguments.long)
+    verdicts += [measure(setting) for name, measure in systems.BENCHMARKS.items() if name in names]
     return 0 if all(verdicts) or arguments.answers_only else 1
 
 

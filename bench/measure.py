@@ -12,6 +12,17 @@ from bench.feed import literal, query, view
 from bench.workloads import Workload
 
 
+# Allocators do not give the same peak twice.
+MOST_MEMORY_GROWTH = 1.15
+
+
+def report(name: str, value: float, least: float | None = None, most: float | None = None) -> bool:
+    met = (least is None or value >= least) and (most is None or value <= most)
+    target = f"at least {least}" if least is not None else f"at most {most}"
+    print(f"  {name:<38}{value:8.2f}   {target:<14} {'met' if met else 'MISSED'}")
+    return met
+
+
 @dataclass
 class Runs:
     """Whole processes, start-up included."""

@@ -340,7 +340,8 @@ std::vector<std::optional<std::string>> Path::find_each(const Document& document
     const std::vector<size_t> found = tail.follow(document, item);
     const bool is_list = !leads_to_several_ && !found.empty() && document[found[0]].form == Form::Array;
     if (found.empty()) all.emplace_back();
-    for (const size_t one : is_list ? document.children(found[0]) : found) document.append_json(all.emplace_back("").value(), one);
+    for (const size_t one : is_list ? document.children(found[0]) : found)
+      document.append_json(all.emplace_back("").value(), one);
   }
   return all;
 }

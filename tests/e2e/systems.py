@@ -72,7 +72,9 @@ def typed_table(db, table):
     """Makes it with one full row and one of nulls, and returns those."""
     types = POSTGRES_TYPES if db.is_postgres else MYSQL_TYPES
     db.create(table, "id int PRIMARY KEY, " + ", ".join(f"c{n} {kind}" for n, (kind, _, _) in enumerate(types)))
-    db.sql(f"INSERT INTO {table} VALUES (1, {', '.join(value for _, value, _ in types)}); INSERT INTO {table} (id) VALUES (2)")
+    db.sql(
+        f"INSERT INTO {table} VALUES (1, {', '.join(value for _, value, _ in types)}); INSERT INTO {table} (id) VALUES (2)"
+    )
     full = {f"c{n}": value for n, (_, _, value) in enumerate(types)}
     return [{"id": 1} | full, {"id": 2} | dict.fromkeys(full)]
 

@@ -94,7 +94,9 @@ def test_a_kill_inside_a_transaction_loses_and_repeats_none_of_its_rows(work, db
 def test_a_snapshot_that_resumes_has_each_change_once(work, db, key):
     for table in "abc":
         db.create(table, f"id int, name varchar(9), v int, {key}")
-        db.sql(f"INSERT INTO {table} SELECT n, CASE n % 3 WHEN 0 THEN 'B' WHEN 1 THEN 'a' ELSE 'é' END, 0 FROM {db.numbers(300)}")
+        db.sql(
+            f"INSERT INTO {table} SELECT n, CASE n % 3 WHEN 0 THEN 'B' WHEN 1 THEN 'a' ELSE 'é' END, 0 FROM {db.numbers(300)}"
+        )
     text = job(db.capture(*"abc"), file_sink(path="out/${table_name}"), KINDS, STREAMING)
     process = work.start(text.replace(STREAMING, STREAMING + ", read_limit.rows_per_second = 300"), *STATE)
     wait_until(while_running(process, lambda: len(work.rows("out/b")) > 20))
@@ -102,7 +104,9 @@ def test_a_snapshot_that_resumes_has_each_change_once(work, db, key):
     finish(process, -9)
     for table in "abc":
         db.sql(f"UPDATE {table} SET v = 1 WHERE id % 2 = 0; DELETE FROM {table} WHERE id % 7 = 0")
-        db.sql(f"UPDATE {table} SET id = -1, name = 'A' WHERE id = 299; UPDATE {table} SET id = 999, name = 'ü' WHERE id = 3")
+        db.sql(
+            f"UPDATE {table} SET id = -1, name = 'A' WHERE id = 299; UPDATE {table} SET id = 999, name = 'ü' WHERE id = 3"
+        )
     process = work.start(text, *STATE)
     wait_until(while_running(process, lambda: work.rows("out/c")))
     db.sql("INSERT INTO c VALUES (1000, 'end', 0)")
@@ -122,7 +126,9 @@ def test_a_lost_position_is_an_error(work, db, orders):
     db.sql("INSERT INTO t (id) VALUES (2)")
     if db.is_postgres:
         wait_until(lambda: db.sql(f"SELECT active FROM pg_replication_slots WHERE slot_name = '{db.name}'") == ["f"])
-        db.sql(f"SELECT pg_drop_replication_slot('{db.name}'); SELECT pg_create_logical_replication_slot('{db.name}', 'pgoutput')")
+        db.sql(
+            f"SELECT pg_drop_replication_slot('{db.name}'); SELECT pg_create_logical_replication_slot('{db.name}', 'pgoutput')"
+        )
     else:
         db.sql("FLUSH BINARY LOGS")
         last = db.sql("SHOW BINARY LOGS")[-1].split()[0]
@@ -135,14 +141,18 @@ def test_the_slot_advances_when_only_other_tables_are_written_and_never_early(wo
     database.create("other", "id int")
 
     def has_passed(position):
-        return database.sql(f"SELECT confirmed_flush_lsn >= '{position}' FROM pg_replication_slots WHERE slot_name = '{database.name}'") == ["t"]
+        return database.sql(
+            f"SELECT confirmed_flush_lsn >= '{position}' FROM pg_replication_slots WHERE slot_name = '{database.name}'"
+        ) == ["t"]
 
     process = work.start(job(database.capture("t"), file_sink(), env=STREAMING), *STATE)
     wait_until(while_running(process, lambda: has_passed("0/0")))
     [position] = database.sql("INSERT INTO other VALUES (1); SELECT pg_current_wal_lsn()")
     wait_until(while_running(process, lambda: has_passed(position)))
     stop(process)
-    process = work.start(job(database.capture("t"), file_sink(), env="job.mode = STREAMING, checkpoint.interval = 1h"), *STATE)
+    process = work.start(
+        job(database.capture("t"), file_sink(), env="job.mode = STREAMING, checkpoint.interval = 1h"), *STATE
+    )
     [position] = database.sql("INSERT INTO t VALUES (1); SELECT pg_current_wal_lsn()")
     wait_until(while_running(process, lambda: list(work.path.glob("out/.*/*"))))
     time.sleep(1.2)
@@ -156,8 +166,17 @@ def retype(db, column, kind):
 def test_schema_changes_reach_every_sink_in_order_and_raise_events(work, db, kafka, receiver, orders):
     topic = kafka.new_topic()
     work.write("settings.yaml", f"seatunnel:\n  engine:\n    event-report-http:\n      url: {receiver.url}\n")
-    sinks = [file_sink("csv", "enable_header_write = true"), "Console {}", jdbc_sink(db, "twin"), topic_block(kafka, topic)]
-    process = work.start(job(db.capture("t", options=FOLLOWS), "\n".join(sinks), "FieldRename { prefix = x_ }", STREAMING), "--settings", "settings.yaml")
+    sinks = [
+        file_sink("csv", "enable_header_write = true"),
+        "Console {}",
+        jdbc_sink(db, "twin"),
+        topic_block(kafka, topic),
+    ]
+    process = work.start(
+        job(db.capture("t", options=FOLLOWS), "\n".join(sinks), "FieldRename { prefix = x_ }", STREAMING),
+        "--settings",
+        "settings.yaml",
+    )
     wait_until(while_running(process, work.files))
     db.sql(f"""ALTER TABLE t ADD COLUMN tier varchar(9) DEFAULT 'it''s'; INSERT INTO t VALUES (2, 2, 'b', 'gold');
         ALTER TABLE t RENAME COLUMN qty TO amount; ALTER TABLE t {retype(db, "amount", "bigint")};
@@ -181,7 +200,11 @@ def test_schema_changes_reach_every_sink_in_order_and_raise_events(work, db, kaf
 def test_a_column_is_changed_once_across_a_kill(work, db, orders, point):
     text = job(db.capture("t", options=FOLLOWS), jdbc_sink(db, "twin") + "\n" + file_sink(), env=STREAMING)
     run_until(work, text, 1)
-    swap = "DROP COLUMN qty; ALTER TABLE t RENAME COLUMN note TO qty" if db.is_postgres else "DROP qty, CHANGE note qty text"
+    swap = (
+        "DROP COLUMN qty; ALTER TABLE t RENAME COLUMN note TO qty"
+        if db.is_postgres
+        else "DROP qty, CHANGE note qty text"
+    )
     db.sql(f"""UPDATE t SET qty = 5; ALTER TABLE t ADD COLUMN tier int; INSERT INTO t VALUES (2, 2, 'b', 7);
         ALTER TABLE t {swap}; INSERT INTO t VALUES (3, 'c', 8)""")
     work.run(text, *STATE, **crash_at(point))
@@ -217,7 +240,9 @@ def test_a_query_can_be_edited_to_fit(work, db, orders):
         return job(db.capture("t", options=FOLLOWS), file_sink(), steps, STREAMING)
 
     run_until(work, text("qty"), 1)
-    db.sql("ALTER TABLE t ADD COLUMN tier int; ALTER TABLE t RENAME COLUMN qty TO amount; INSERT INTO t VALUES (2, 5, 'b', 7)")
+    db.sql(
+        "ALTER TABLE t ADD COLUMN tier int; ALTER TABLE t RENAME COLUMN qty TO amount; INSERT INTO t VALUES (2, 5, 'b', 7)"
+    )
     assert "no column `qty`" in work.run(text("qty"), *STATE, status=2).stderr
     run_until(work, text("amount"), 2)
     assert changes(work)[1] == {"total": 5}
@@ -226,7 +251,9 @@ def test_a_query_can_be_edited_to_fit(work, db, orders):
 def test_what_changes_rows_and_is_not_in_the_log_is_named(work, db, orders):
     text = job(db.capture("t", options=FOLLOWS), file_sink(), env=STREAMING)
     run_until(work, text, 1)
-    db.sql(f"ALTER TABLE t ADD COLUMN r float DEFAULT ({'random' if db.is_postgres else '1 + pi'}()); TRUNCATE t; INSERT INTO t (id) VALUES (2)")
+    db.sql(
+        f"ALTER TABLE t ADD COLUMN r float DEFAULT ({'random' if db.is_postgres else '1 + pi'}()); TRUNCATE t; INSERT INTO t (id) VALUES (2)"
+    )
     messages = run_until(work, text, 2)
     assert "computed `r`" in messages and "was truncated" in messages
 
@@ -237,7 +264,9 @@ def test_startup_and_stop_modes(work, mysql):
     places = [db.sql(f"INSERT INTO t VALUES ({n}); SHOW BINARY LOG STATUS")[0].split()[:2] for n in (1, 2, 3)]
 
     def at(end, place):
-        return f'{end}.mode = specific, {end}.specific-offset.file = "{place[0]}", {end}.specific-offset.pos = {place[1]}'
+        return (
+            f'{end}.mode = specific, {end}.specific-offset.file = "{place[0]}", {end}.specific-offset.pos = {place[1]}'
+        )
 
     cases = {
         "stop.mode = latest": [1, 2, 3],
@@ -275,7 +304,9 @@ def test_a_server_that_is_not_set_up_is_named_with_the_remedy(work, database, my
     database.sql(f"ALTER ROLE {database.name} REPLICATION")
     assert "CREATE EVENT TRIGGER" in check(database, database.name, FOLLOWS)
     db = mysql.new_database()
-    db.sql(f"CREATE TABLE t (id int); CREATE USER {db.name} IDENTIFIED BY '{databases.PASSWORD}'; GRANT SELECT ON {db.name}.* TO {db.name}")
+    db.sql(
+        f"CREATE TABLE t (id int); CREATE USER {db.name} IDENTIFIED BY '{databases.PASSWORD}'; GRANT SELECT ON {db.name}.* TO {db.name}"
+    )
     assert "REPLICATION SLAVE" in check(db, db.name)
     db.sql("SET GLOBAL binlog_row_image = MINIMAL")
     try:
@@ -299,7 +330,9 @@ class Churn(threading.Thread):
     def alteration(self, columns):
         self.made += 1
         old, new = self.dice.choice(list(columns)), f"c{self.made}"
-        match self.dice.choice(["add", "drop", "rename", "retype"] if 1 < len(columns) < 6 else ["add" if len(columns) < 2 else "drop"]):
+        match self.dice.choice(
+            ["add", "drop", "rename", "retype"] if 1 < len(columns) < 6 else ["add" if len(columns) < 2 else "drop"]
+        ):
             case "add":
                 columns[new] = "int"
                 return f"ADD COLUMN {new} int {self.dice.choice(['', 'DEFAULT 7', 'NOT NULL DEFAULT -1'])}"
@@ -330,7 +363,13 @@ class Churn(threading.Thread):
 
     def run(self):
         while not self.ends and not self.failure:
-            done = subprocess.run(self.db.client(), input=";".join(self.statement() for _ in range(10)), capture_output=True, text=True, check=False)
+            done = subprocess.run(
+                self.db.client(),
+                input=";".join(self.statement() for _ in range(10)),
+                capture_output=True,
+                text=True,
+                check=False,
+            )
             self.failure = done.stderr if done.returncode else None
             time.sleep(0.03)
 
@@ -339,7 +378,11 @@ class Churn(threading.Thread):
 def test_the_target_equals_the_source_after_random_writes_ddl_and_kills(work, db, full, options):
     seed = int(os.environ.get("ERNE_SEED", len(options)))
     dice, churn = random.Random(seed), Churn(db, seed)
-    text = job(db.capture("a", "b", options=FOLLOWS), jdbc_sink(db, "${table_name}_twin", options), env=STREAMING + ", job.retry.interval.seconds = 0, job.retry.times = 50")
+    text = job(
+        db.capture("a", "b", options=FOLLOWS),
+        jdbc_sink(db, "${table_name}_twin", options),
+        env=STREAMING + ", job.retry.interval.seconds = 0, job.retry.times = 50",
+    )
     slow = text.replace(STREAMING, STREAMING + ", read_limit.rows_per_second = 2500")
     work.run(slow, *STATE, **crash_at("recorded:3"))
     churn.start()
@@ -357,7 +400,9 @@ def test_the_target_equals_the_source_after_random_writes_ddl_and_kills(work, db
     process = work.start(text, *STATE)
     for table, columns in churn.columns.items():
         wait_until(while_running(process, lambda table=table: db.sql(f"SELECT id FROM {table}_twin WHERE id = 5000")))
-        source, target = (db.sql(f"SELECT id, {', '.join(columns)} FROM {name} ORDER BY id") for name in (table, f"{table}_twin"))
+        source, target = (
+            db.sql(f"SELECT id, {', '.join(columns)} FROM {name} ORDER BY id") for name in (table, f"{table}_twin")
+        )
         assert target == source
         assert db.sql(f"SELECT * FROM {table}_twin WHERE id = 5000")[0].count("\t") == len(columns)
     stop(process)

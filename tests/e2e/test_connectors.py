@@ -13,7 +13,9 @@ from campaign.servers import PASSWORD
 
 ROWS = 3000
 ALL = list(range(1, ROWS + 1))
-SLOW = "checkpoint.interval = 50, read_limit.rows_per_second = 2000, job.retry.interval.seconds = 1, job.retry.times = 9"
+SLOW = (
+    "checkpoint.interval = 50, read_limit.rows_per_second = 2000, job.retry.interval.seconds = 1, job.retry.times = 9"
+)
 STATE = ("--state", "state")
 
 
@@ -38,7 +40,9 @@ def source_case(name, request):
     if name == "Http":
         web = request.getfixturevalue("web")
         web.answer = lambda call: [{"id": n} for n in ALL[(int(call.query["page"]) - 1) * 100 :][:100]]
-        options = f'schema {{ fields {{ id = bigint }} }}, pageing {{ batch_size = 100 }}, params {{ token = "{PASSWORD}" }}'
+        options = (
+            f'schema {{ fields {{ id = bigint }} }}, pageing {{ batch_size = 100 }}, params {{ token = "{PASSWORD}" }}'
+        )
         return web.block(options), web, (f"http://127.0.0.1:{web.port}", "/rows")
     db = database_of(name, request)
     # Wide, so that they do not all fit into the buffers of a socket.
@@ -48,7 +52,9 @@ def source_case(name, request):
 
 
 def database_of(name, request):
-    return request.getfixturevalue("database") if "Postgres" in name else request.getfixturevalue("mysql").new_database()
+    return (
+        request.getfixturevalue("database") if "Postgres" in name else request.getfixturevalue("mysql").new_database()
+    )
 
 
 def dataset_of(db):
@@ -130,7 +136,9 @@ def test_it_goes_on_when_its_server_restarts(work, case):
     wait_until(while_running(process, case.arrived))
     told = []
     with case.server.stopped():
-        listener = threading.Thread(target=lambda: told.append(next((line for line in process.stderr if "help:" in line), "")))
+        listener = threading.Thread(
+            target=lambda: told.append(next((line for line in process.stderr if "help:" in line), ""))
+        )
         listener.start()
         listener.join(30)
     assert "running and can be reached" in "".join(told)
@@ -140,8 +148,14 @@ def test_it_goes_on_when_its_server_restarts(work, case):
 
 @pytest.mark.parametrize("in_url", [False, True])
 def test_a_wrong_password_is_named_not_retried_and_not_printed(work, db, in_url):
-    login = f'url = "{db.url}?password=wrong-pear", user = erne' if in_url else db.options().replace(PASSWORD, "wrong-pear")
-    for text in (job(jdbc(db, "t")), job(db.capture("t", options="stop.mode = latest")), job(counter(1), jdbc_sink(db, "t"))):
+    login = (
+        f'url = "{db.url}?password=wrong-pear", user = erne' if in_url else db.options().replace(PASSWORD, "wrong-pear")
+    )
+    for text in (
+        job(jdbc(db, "t")),
+        job(db.capture("t", options="stop.mode = latest")),
+        job(counter(1), jdbc_sink(db, "t")),
+    ):
         for arguments in (["check", "--connect"], ["run"]):
             done = work.run(text.replace(db.options(), login), *arguments[1:], command=arguments[0], status=None)
             assert done.returncode != 0 and "check `username`, `password`" in done.stderr

@@ -16,9 +16,18 @@ def page(number):
     [
         ("pageing { batch_size = 2 }", lambda call: call.query["page"]),
         ("pageing { total_page_size = 3, page_field = p }, headers { p = x }", lambda call: call.headers["p"]),
-        ('pageing { batch_size = 2 }, method = POST, body = """{"q": {"page": 0}}"""', lambda call: json.loads(call.body)["q"]["page"]),
-        ("pageing { batch_size = 2 }, method = POST, keep_params_as_form = true", lambda call: call.body.removeprefix(b"page=")),
-        ('pageing { batch_size = 2, use_placeholder_replacement = true }, params { at = "p${page}" }', lambda call: call.query["at"][1:]),
+        (
+            'pageing { batch_size = 2 }, method = POST, body = """{"q": {"page": 0}}"""',
+            lambda call: json.loads(call.body)["q"]["page"],
+        ),
+        (
+            "pageing { batch_size = 2 }, method = POST, keep_params_as_form = true",
+            lambda call: call.body.removeprefix(b"page="),
+        ),
+        (
+            'pageing { batch_size = 2, use_placeholder_replacement = true }, params { at = "p${page}" }',
+            lambda call: call.query["at"][1:],
+        ),
     ],
 )
 def test_pages_by_number(work, web, options, number_of):
@@ -42,7 +51,10 @@ def test_a_cursor_stays_text(work, web):
 
 def test_a_server_that_ignores_the_page_is_noticed(work, web):
     web.answer = lambda _: page(1)
-    assert "the same as the one before" in work.run(job(web.block(f"{SCHEMA}, pageing {{ batch_size = 2 }}")), status=1).stderr
+    assert (
+        "the same as the one before"
+        in work.run(job(web.block(f"{SCHEMA}, pageing {{ batch_size = 2 }}")), status=1).stderr
+    )
 
 
 def test_paths_of_columns_stay_side_by_side(work, web):
@@ -55,7 +67,9 @@ def test_paths_of_columns_stay_side_by_side(work, web):
 
 def test_a_streaming_job_polls_and_lines_are_replies(work, web):
     web.answer = lambda _: b"a\r\nb\n"
-    process = work.start(job(web.block("enable_multi_lines = true, poll_interval_millis = 50"), file_sink(), env=STREAMING))
+    process = work.start(
+        job(web.block("enable_multi_lines = true, poll_interval_millis = 50"), file_sink(), env=STREAMING)
+    )
     wait_until(while_running(process, lambda: len(work.rows()) >= 6))
     stop(process)
     assert {row["content"] for row in work.rows()} == {"a", "b"}
@@ -86,5 +100,7 @@ def test_a_refused_row_stops_the_job_or_is_set_aside(work, web):
     web.answer = lambda call: (422, {}, b"three is unlucky") if b":3" in call.body else b""
     assert "three is unlucky" in work.run(job(counter(5), web.block()), status=1).stderr
     sink = web.block("array_mode = true, batch_size = 4, plugin_input = rows, dead_letter_output = bad")
-    messages = work.run(job(counter(5, "plugin_output = rows"), sink + "\n" + file_sink(options="plugin_input = bad"))).stderr
+    messages = work.run(
+        job(counter(5, "plugin_output = rows"), sink + "\n" + file_sink(options="plugin_input = bad"))
+    ).stderr
     assert [letter["raw"] for letter in work.rows()] == ['{"id":3}'] and "5 read = 4 written" in messages

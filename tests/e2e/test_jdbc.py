@@ -104,7 +104,9 @@ def test_names_are_quoted_and_values_are_bound(work, db):
 )
 def test_a_given_statement_runs_for_each_row(work, db, query):
     db.create("t", "id int, v varchar(9), note varchar(9)")
-    work.run(job(changes(("+", 1, "a"), ("-", 2, None), ("+", 3, "?")), f'Jdbc {{ {db.options()}, query = "{query}" }}'))
+    work.run(
+        job(changes(("+", 1, "a"), ("-", 2, None), ("+", 3, "?")), f'Jdbc {{ {db.options()}, query = "{query}" }}')
+    )
     assert db.sql("SELECT id, v FROM t ORDER BY id") == ["1\ta", "2\tNULL", "3\t?"]
 
 
@@ -161,7 +163,9 @@ def test_check_connects_only_on_request_and_names_what_is_missing(work, db):
     text = job(jdbc(db, "order"), transform='Sql { query = "select di from t" }')
     assert "--connect" in work.run(text, command="check").stderr
     assert f"did you mean `{db.path('orders')}`" in work.run(text, "--connect", command="check", status=2).stderr
-    assert "no column `di`" in work.run(text.replace('order"', 'orders"'), "--connect", command="check", status=2).stderr
+    assert (
+        "no column `di`" in work.run(text.replace('order"', 'orders"'), "--connect", command="check", status=2).stderr
+    )
     text = job(changes(("+", 1, "a")), jdbc_sink(db, "orders"))
     assert re.search("orders has no column `v`", work.run(text, "--connect", command="check", status=2).stderr)
 

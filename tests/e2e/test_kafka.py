@@ -63,7 +63,11 @@ def test_only_committed_records_are_read_and_gaps_end_a_batch(work, kafka):
 def test_the_start_is_fixed_at_once_and_only_a_checkpoint_moves_it(work, kafka):
     topic = kafka.new_topic()
     kafka.send(topic, numbered(1, 90))
-    text = job(topic_block(kafka, topic, f"{SCHEMA}, start_mode = latest, consumer.group = {topic}"), file_sink(), env=STREAMING)
+    text = job(
+        topic_block(kafka, topic, f"{SCHEMA}, start_mode = latest, consumer.group = {topic}"),
+        file_sink(),
+        env=STREAMING,
+    )
     work.run(text, *STATE, **crash_at("recorded"))
     kafka.send(topic, numbered(91, 95))
     work.run(text, *STATE, **crash_at("file-finished"))
@@ -85,7 +89,9 @@ def test_records_that_were_deleted_unread_are_an_error(work, kafka):
 def test_new_partitions_and_topics_are_found_and_a_policy_keeps_its_state(work, kafka):
     topic = kafka.new_topic()
     kafka.send(topic, numbered(1, 1))
-    source = topic_block(kafka, f"{topic}.*", f"{EARLIEST}, pattern = true, partition-discovery.interval-millis = 100, plugin_output = s")
+    source = topic_block(
+        kafka, f"{topic}.*", f"{EARLIEST}, pattern = true, partition-discovery.interval-millis = 100, plugin_output = s"
+    )
     policy = 'Policy { event_time = id, idle_timeout = 100, max_out_of_order = 0, query = "from s select count() as id insert into o" }'
     process = work.start(job(source, file_sink(), policy, STREAMING))
     wait_until(while_running(process, work.ids))
@@ -102,21 +108,33 @@ def test_each_partition_has_its_own_watermark_and_an_empty_one_goes_idle(work, k
     topic = kafka.new_topic(3)
     kafka.send(topic, numbered(1, 60_000)[::2], partition=0)
     kafka.send(topic, numbered(1, 60_000)[1::2], partition=1)
-    query = "from every a = s, b = s[id != a.id + 1] select b.id insert into o; from s[id == 59999] select id insert into o"
+    query = (
+        "from every a = s, b = s[id != a.id + 1] select b.id insert into o; from s[id == 59999] select id insert into o"
+    )
     policy = f'Policy {{ event_time = id, idle_timeout = 1, query = "{query}" }}'
-    run_until(work, job(topic_block(kafka, topic, f"{EARLIEST}, plugin_output = s"), file_sink(), policy, STREAMING), [59_999])
+    run_until(
+        work, job(topic_block(kafka, topic, f"{EARLIEST}, plugin_output = s"), file_sink(), policy, STREAMING), [59_999]
+    )
 
 
 def test_bad_records_stop_the_job_or_are_set_aside_or_counted(work, kafka):
     topic = kafka.new_topic()
     kafka.send(topic, ['{\n  "id": 1\n}', '{"id": "x"}', None, "", '{"id": 2', '[{"id": 3}, {"id": 4}]'])
     assert f"{topic}-0 at offset 1: column `id`" in work.run(job(topic_block(kafka, topic, EARLIEST)), status=1).stderr
-    messages = work.run(job(topic_block(kafka, topic, EARLIEST + ", format_error_handle_way = skip"), file_sink())).stderr
+    messages = work.run(
+        job(topic_block(kafka, topic, EARLIEST + ", format_error_handle_way = skip"), file_sink())
+    ).stderr
     assert work.ids() == [1, 3, 4]
-    assert all(words in messages for words in ("says: 2", "tombstones, and were skipped: 1", "empty messages, and were skipped: 1"))
+    assert all(
+        words in messages
+        for words in ("says: 2", "tombstones, and were skipped: 1", "empty messages, and were skipped: 1")
+    )
     sinks = "Console { plugin_input = rows }\n" + file_sink(options="plugin_input = bad", path="bad")
     work.run(job(topic_block(kafka, topic, EARLIEST + ", plugin_output = rows, dead_letter_output = bad"), sinks))
-    assert [(letter["raw"], letter["position"][-8:]) for letter in work.rows("bad")] == [('{"id": "x"}', "offset 1"), ('{"id": 2', "offset 4")]
+    assert [(letter["raw"], letter["position"][-8:]) for letter in work.rows("bad")] == [
+        ('{"id": "x"}', "offset 1"),
+        ('{"id": 2', "offset 4"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -125,12 +143,28 @@ def test_bad_records_stop_the_job_or_are_set_aside_or_counted(work, kafka):
         ("text", ["1|a\nb|2031-05-06|1.5"], [[1, "a\nb", "2031-05-06", 1.5, "+I"]]),
         (
             "canal_json",
-            [{"type": "ALTER"}, {"type": "UPDATE", "data": [{"id": "1", "s": "b"}, {"id": "2", "s": "c"}], "old": [{"s": None}, {"id": "3"}]}],
-            [[1, None, None, None, "-U"], [1, "b", None, None, "+U"], [3, "c", None, None, "-U"], [2, "c", None, None, "+U"]],
+            [
+                {"type": "ALTER"},
+                {
+                    "type": "UPDATE",
+                    "data": [{"id": "1", "s": "b"}, {"id": "2", "s": "c"}],
+                    "old": [{"s": None}, {"id": "3"}],
+                },
+            ],
+            [
+                [1, None, None, None, "-U"],
+                [1, "b", None, None, "+U"],
+                [3, "c", None, None, "-U"],
+                [2, "c", None, None, "+U"],
+            ],
         ),
         (
             "debezium_json",
-            [{"schema": {}, "payload": {"op": "r", "after": {"id": 1, "day": 365, "d": "/2o="}}}, {"op": "d", "before": {"id": 2}}, {"payload": None}],
+            [
+                {"schema": {}, "payload": {"op": "r", "after": {"id": 1, "day": 365, "d": "/2o="}}},
+                {"op": "d", "before": {"id": 2}},
+                {"payload": None},
+            ],
             [[1, None, "1971-01-01", -1.5, "+I"], [2, None, None, None, "-D"]],
         ),
     ],
@@ -148,10 +182,20 @@ def test_formats(work, kafka, form, events, rows):
 def test_changes_come_back_from_a_topic(work, kafka, form):
     topic = kafka.new_topic()
     schema = 'schema { fields { id = int, d = "decimal(6, 2)", at = timestamp } }'
-    rows = ", ".join(f'{{ kind = {kind}, fields = [1, "1234.50", "2031-05-06T07:08:09.5"] }}' for kind in ("INSERT", "DELETE"))
+    rows = ", ".join(
+        f'{{ kind = {kind}, fields = [1, "1234.50", "2031-05-06T07:08:09.5"] }}' for kind in ("INSERT", "DELETE")
+    )
     work.run(job(f"FakeSource {{ {schema}, rows = [{rows}] }}", topic_block(kafka, topic, f"format = {form}")))
-    work.run(job(topic_block(kafka, topic, f"start_mode = earliest, format = {form}, {schema}"), file_sink(), "RowKindExtractor {}"))
-    assert work.rows() == [{"id": 1, "d": 1234.5, "at": "2031-05-06T07:08:09.5", "row_kind": kind} for kind in ("+I", "-D")]
+    work.run(
+        job(
+            topic_block(kafka, topic, f"start_mode = earliest, format = {form}, {schema}"),
+            file_sink(),
+            "RowKindExtractor {}",
+        )
+    )
+    assert work.rows() == [
+        {"id": 1, "d": 1234.5, "at": "2031-05-06T07:08:09.5", "row_kind": kind} for kind in ("+I", "-D")
+    ]
 
 
 def test_several_topics_as_tables_with_their_times(work, kafka):
@@ -161,7 +205,9 @@ def test_several_topics_as_tables_with_their_times(work, kafka):
         kafka.send(topic, ["a\nb"], timestamp=now)
     entries = ", ".join(f"{{ topic = {topic} }}" for topic in topics)
     source = f'Kafka {{ bootstrap.servers = "{kafka.servers}", start_mode = earliest, table_list = [{entries}] }}'
-    work.run(job(source, file_sink(path="out/${table_name}"), "Metadata { metadata_fields { EventTime = at } }"), "--strict")
+    work.run(
+        job(source, file_sink(path="out/${table_name}"), "Metadata { metadata_fields { EventTime = at } }"), "--strict"
+    )
     assert [work.rows(f"out/{topic}") for topic in topics] == [[{"content": "a\nb", "at": now}]] * 2
 
 
@@ -176,7 +222,9 @@ def test_keys_partitions_and_a_topic_from_a_column(work, kafka):
     records = kafka.records(topics[0]) + kafka.records(topics[1])
     assert len(records) == 100 and len({(record.key(), record.partition()) for record in records}) == 5
     assert all(json.loads(record.key()) == {"id": json.loads(record.value())["id"]} for record in records)
-    assert all((record.partition() == 0) == record.value().endswith(topics[1].encode()) for record in kafka.records(topics[2]))
+    assert all(
+        (record.partition() == 0) == record.value().endswith(topics[1].encode()) for record in kafka.records(topics[2])
+    )
 
 
 @pytest.mark.parametrize("point", ["prepared:4", "decided:4", "records-sent:2", "transaction-committed:2"])
@@ -219,5 +267,11 @@ def test_tls_and_sasl_in_the_names_of_the_java_client(work, kafka, store):
 
 def test_a_missing_topic_and_an_unknown_property_are_named(work, kafka):
     topic = kafka.new_topic()
-    assert f"did you mean `{topic}`" in work.run(job(topic_block(kafka, topic[:-1])), "--connect", command="check", status=2).stderr
-    assert "`lingr.ms`" in work.run(job(topic_block(kafka, topic, "kafka.config { lingr.ms = 1 }")), command="check", status=2).stderr
+    assert (
+        f"did you mean `{topic}`"
+        in work.run(job(topic_block(kafka, topic[:-1])), "--connect", command="check", status=2).stderr
+    )
+    assert (
+        "`lingr.ms`"
+        in work.run(job(topic_block(kafka, topic, "kafka.config { lingr.ms = 1 }")), command="check", status=2).stderr
+    )

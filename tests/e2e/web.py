@@ -23,7 +23,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         with suppress(ConnectionError):
             size = int(self.headers.get("Content-Length", 0))
-            call = Call(dict(parse_qsl(urlsplit(self.path).query)), dict(self.headers), self.rfile.read(size), time.monotonic())
+            call = Call(
+                dict(parse_qsl(urlsplit(self.path).query)), dict(self.headers), self.rfile.read(size), time.monotonic()
+            )
             if len(call.body) < size:
                 return
             self.server.web.calls.append(call)

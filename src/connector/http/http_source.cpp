@@ -170,10 +170,11 @@ class PageReader final : public Reader {
     std::vector<std::string> rows;
     for (const auto& [name, path] : plan_.columns) {
       const std::vector<std::optional<std::string>> values = path.find_each(document);
-      const bool has_gap = std::ranges::contains(values, std::optional<std::string>()) || (&name != &plan_.columns[0].first && values.size() != rows.size());
+      const bool has_gap = std::ranges::contains(values, std::optional<std::string>()) ||
+                           (&name != &plan_.columns[0].first && values.size() != rows.size());
       if (has_gap && !plan_.options.fills_gaps)
         return error("", "the path of `{}` finds no value for some rows", name)
-.with_help("set json_filed_missed_return_null = true for nulls where a value is missing");
+            .with_help("set json_filed_missed_return_null = true for nulls where a value is missing");
       rows.resize(std::max(rows.size(), values.size()));
       for (size_t row = 0; row < values.size(); ++row)
         rows[row] += fmt::format(",{}:{}", json_string(name), values[row].value_or("null"));

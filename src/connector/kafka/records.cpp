@@ -71,6 +71,18 @@ Status Producer::flush(Host& host) {
   return client_->status();
 }
 
+Status Producer::insist(std::string_view action, Host& host, const std::function<rd_kafka_error_t*(int)>& step) {
+  constexpr int kSlice = 2000;
+  for (const Instant deadline = host.now() + Milliseconds(kTransactionPatience);;) {
+    rd_kafka_error_t* problem = step(kSlice);
+    const bool may_pass = problem != nullptr && rd_kafka_error_is_retriable(problem) != 0;
+    client_->serve();
+    Status outcome = client_->checked(action, problem);
+    if (!may_pass || host.now() > deadline) return outcome;
+    ERNE_TRY(wait(host));
+  }
+}
+
 void HeldRecords::add(const Record& record) {
   if (bytes_ == 0) out_.count(kRecordsVersion);
   out_.text(record.topic).integer(record.partition).count(record.key ? 1 : 0);
@@ -106,8 +118,8 @@ Status Committer::send(const std::string& name, std::span<const Record> records,
     properties["transactional.id"] = name;
     properties.try_emplace("transaction.timeout.ms", "600000");
     ERNE_ASSIGN(producer_, Producer::open(properties));
-    ERNE_TRY(producer_->client().checked("begin transactions at",
-                                         rd_kafka_init_transactions(producer_->client().raw(), kTransactionPatience)));
+    ERNE_TRY(producer_->insist("begin transactions at", context.host,
+                               std::bind_front(rd_kafka_init_transactions, producer_->client().raw())));
     ERNE_ASSIGN(const bool is_done, has_marker(name, *marker));
     if (is_done) return {};
   }
@@ -118,9 +130,11 @@ Status Committer::send(const std::string& name, std::span<const Record> records,
   crash_point("records-sent");
   const Owned<rd_kafka_consumer_group_metadata_t> group(rd_kafka_consumer_group_metadata_new(name.c_str()),
                                                         rd_kafka_consumer_group_metadata_destroy);
-  ERNE_TRY(client.checked("mark a transaction at", rd_kafka_send_offsets_to_transaction(
-                                                       client.raw(), marker.get(), group.get(), kTransactionPatience)));
-  ERNE_TRY(client.checked("commit a transaction at", rd_kafka_commit_transaction(client.raw(), kTransactionPatience)));
+  ERNE_TRY(producer_->insist(
+      "mark a transaction at", context.host,
+      std::bind_front(rd_kafka_send_offsets_to_transaction, client.raw(), marker.get(), group.get())));
+  ERNE_TRY(producer_->insist("commit a transaction at", context.host,
+                             std::bind_front(rd_kafka_commit_transaction, client.raw())));
   crash_point("transaction-committed");
   return {};
 }

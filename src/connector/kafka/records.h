@@ -22,6 +22,8 @@ class Producer {
   Status send(const Record& record, Host& host);
   /// Waits until the brokers have all that was sent.
   Status flush(Host& host);
+  /// Repeats a step of a transaction, which is given its milliseconds, for a minute at most.
+  Status insist(std::string_view action, Host& host, const std::function<rd_kafka_error_t*(int)>& step);
 
  private:
   Status wait(Host& host);

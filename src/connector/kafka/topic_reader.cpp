@@ -51,7 +51,11 @@ class TopicReader final : public Reader {
         care_(context.care),
         decoder_(plan.decoding, context.wanted),
         news_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
-        client_(std::move(client)) {}
+        client_(std::move(client)),
+        replies_(rd_kafka_queue_new(client_->raw()), rd_kafka_queue_destroy) {}
+  TopicReader(const TopicReader&) = delete;
+  TopicReader& operator=(const TopicReader&) = delete;
+  ~TopicReader() override { hear_from_group(client_->is_cut_off() ? 0 : kPatienceMilliseconds); }
 
   Status open(const std::optional<std::string>& state) {
     if (state) {
@@ -125,18 +129,10 @@ class TopicReader final : public Reader {
   Status confirm(std::string_view state) override {
     if (!plan_.commits || state == mirrored_ || positions_.empty() || client_->is_cut_off()) return {};
     ERNE_ASSIGN(const std::vector<Position> positions, decode_positions(state));
-    const Owned<rd_kafka_queue_t> replies(rd_kafka_queue_new(client_->raw()), rd_kafka_queue_destroy);
-    rd_kafka_resp_err_t code =
-        rd_kafka_commit_queue(client_->raw(), list_of(positions).get(), replies.get(), nullptr, nullptr);
-    const Owned<rd_kafka_event_t> reply(
-        code == RD_KAFKA_RESP_ERR_NO_ERROR ? rd_kafka_queue_poll(replies.get(), kPatienceMilliseconds) : nullptr,
-        rd_kafka_event_destroy);
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
-      code = reply ? rd_kafka_event_error(reply.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) mirrored_ = state;
-    if (code != RD_KAFKA_RESP_ERR_NO_ERROR && !std::exchange(has_warned_of_group_, true))
-      host_.warn(client_->failure("tell the group its offsets at", code)
-                     .with_help("the job goes on from its own; see that no other consumer uses `consumer.group`"));
+    if (rd_kafka_commit_queue(client_->raw(), list_of(positions).get(), replies_.get(), nullptr, nullptr) ==
+        RD_KAFKA_RESP_ERR_NO_ERROR)
+      ++unanswered_;
+    mirrored_ = state;
     return {};
   }
 
@@ -273,6 +269,19 @@ class TopicReader final : public Reader {
     return client_->failure(fmt::format("read {} of", position.name()), record.err);
   }
 
+  void hear_from_group(int milliseconds) {
+    for (; unanswered_ > 0; --unanswered_) {
+      const Owned<rd_kafka_event_t> reply(rd_kafka_queue_poll(replies_.get(), milliseconds), rd_kafka_event_destroy);
+      if (!reply) return;
+      const rd_kafka_resp_err_t code = rd_kafka_event_error(reply.get());
+      if (code == RD_KAFKA_RESP_ERR_NO_ERROR) continue;
+      mirrored_.clear();
+      if (!client_->is_cut_off() && !std::exchange(has_warned_of_group_, true))
+        host_.warn(client_->failure("tell the group its offsets at", code)
+                       .with_help("the job goes on from its own; see that no other consumer uses `consumer.group`"));
+    }
+  }
+
   Wait rest(size_t split) {
     eventfd_t signals = 0;
     const bool has_news =
@@ -290,6 +299,7 @@ class TopicReader final : public Reader {
     next_look_ = now + std::chrono::seconds(1);
     client_->serve();
     ERNE_TRY(client_->status());
+    hear_from_group(0);
     const bool discovers = plan_.discovery && now >= next_discovery_;
     if (!discovers && !client_->is_cut_off()) return {};
     const auto topics = find_topics(*client_, plan_, 1000);
@@ -312,6 +322,8 @@ class TopicReader final : public Reader {
   MessageDecoder decoder_;
   Descriptor news_;
   std::unique_ptr<Client> client_;
+  Owned<rd_kafka_queue_t> replies_;
+  size_t unanswered_ = 0;
   std::vector<Position> positions_;
   std::vector<Partition> partitions_;
   std::string mirrored_;

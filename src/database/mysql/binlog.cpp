@@ -106,7 +106,11 @@ class Binlog final : public ChangeLog {
     const uint64_t type = head.big_endian(1);
     head.bytes(8);
     const uint64_t end = head.little_endian(4);
-    if (type == kHeartbeat || type == kNewHeartbeat) return true;
+    if (type == kHeartbeat || type == kNewHeartbeat) {
+      // A new file starts with events that belong to no transaction.
+      if (!is_in_transaction_ && offset_ > position_.offset) end_transaction();
+      return true;
+    }
     if (type == kFormat) has_checksums_ = packet[packet.size() - 5] == 1;
     if (has_checksums_ && type != kFormat) {
       const uint64_t stated = Wire(packet.substr(packet.size() - 4)).little_endian(4);

@@ -1,5 +1,6 @@
 #include "database/mysql/client.h"
 
+#include <re2/re2.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -13,7 +14,9 @@ namespace {
 using Answer = std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)>;
 
 /// Lost connections, a server that starts or stops or is full, deadlocks and waits for locks.
-bool may_pass(unsigned number) {
+bool may_pass(unsigned number, std::string_view message) {
+  constexpr unsigned kTlsFailure = 2026;
+  if (number == kTlsFailure) return RE2::PartialMatch(message, "(?i)eof|reset|pipe|closed|success|time|system");
   return std::ranges::contains(std::array{1040U, 1053U, 1152U, 1158U, 1159U, 1160U, 1161U, 1205U, 1213U, 1317U, 1614U,
                                           1927U, 2002U, 2003U, 2005U, 2006U, 2013U, 2055U, 4031U},
                                number);
@@ -130,7 +133,7 @@ Result<std::unique_ptr<MySqlClient>> MySqlClient::open(const Address& address,
                          CLIENT_MULTI_STATEMENTS) == nullptr) {
     const bool lacks_tls = std::string_view(mysql_error(raw)).contains("server does not support");
     if (!lacks_tls || (!mode.empty() && mode != "prefer"))
-      return address.login_failure(mysql_error(raw), may_pass(mysql_errno(raw)));
+      return address.login_failure(mysql_error(raw), may_pass(mysql_errno(raw), mysql_error(raw)));
     Address plain = address;
     plain.parameters["sslmode"] = "disable";
     return open(plain, patience);
@@ -154,7 +157,7 @@ Error MySqlClient::failure(MYSQL_STMT* statement) const {
                             std::ranges::contains(std::array{1265U, 1366U, 3819U}, number);
   Error failure = error(is_about_row ? kRefusedRow : "database", "{} says: {}", address().name(),
                         replace_invalid_utf8(statement != nullptr ? mysql_stmt_error(statement) : mysql_error(raw())));
-  failure.transient = may_pass(number) || number == 2026;
+  failure.transient = may_pass(number, failure.message);
   failure.help = std::ranges::contains(std::array{1044U, 1142U, 1227U}, number) ? "grant that to " + address().user
                  : number == 1146                  ? "check the name and its database, or create the table"
                  : number >= 2000 && number < 3000 ? "check that the server is running and can be reached"

@@ -42,7 +42,9 @@ void substitute(config::Node& block, Role role, const Plugin* plugin, const Tabl
       return fact.empty() ? std::string(fallback.value_or("")) : fact;
     }
     if (plugin == nullptr) return fallback ? std::nullopt : std::optional(unchanged);
-    const auto option = std::ranges::find(plugin->options, key, &Option::name);
+    const auto option = std::ranges::find_if(plugin->options, [&](const Option& declared) {
+      return key == declared.name || key.starts_with(declared.name + ".");
+    });
     const bool is_own = option != plugin->options.end() &&
                         (option->use == Option::Use::Ignored || RE2::FullMatch(name, option->placeholders));
     return is_own ? std::optional(unchanged) : std::nullopt;
