@@ -135,8 +135,9 @@ def write_at_full_speed(db: Database, script: Path, rows: int, size: int) -> Run
                 )
                 file.write(f"INSERT INTO orders VALUES {','.join(values)};\n")
     started = time.perf_counter()
-    writers = [subprocess.Popen(db.client(), stdin=os.open(path, os.O_RDONLY)) for path in scripts]
-    expect("the writers", [writer.wait() for writer in writers], [0, 0])
+    with scripts[0].open() as one, scripts[1].open() as other:
+        writers = [subprocess.Popen(db.client(), stdin=half, stderr=subprocess.DEVNULL) for half in (one, other)]
+        expect("the writers", [writer.wait() for writer in writers], [0, 0])
     return Runs([time.perf_counter() - started])
 
 

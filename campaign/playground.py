@@ -2,8 +2,7 @@
 
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 from campaign import broker, databases
@@ -12,14 +11,13 @@ from campaign.servers import PASSWORD
 ORDERS = "id int PRIMARY KEY, customer varchar(40), total decimal(8, 2)"
 
 
-@contextmanager
-def shop(server: databases.Database) -> Iterator[databases.Database]:
+def shop(server: databases.Database) -> databases.Database:
     """The database `shop`, with a few orders."""
     server.sql("CREATE DATABASE shop")
     made = replace(server, name="shop")
     made.create("orders", ORDERS)
     made.sql("INSERT INTO orders VALUES (1, 'Ada', 12.50), (2, 'Chen', 1400.00), (3, 'Eve', 7.25)")
-    yield made
+    return made
 
 
 def main() -> None:
@@ -28,10 +26,9 @@ def main() -> None:
         databases.postgres(5432) as postgres,
         databases.mysql(3306) as mysql,
         broker.kafka(9092) as kafka,
-        shop(postgres) as one,
-        shop(mysql) as other,
         suppress(KeyboardInterrupt),
     ):
+        one, other = shop(postgres), shop(mysql)
         kafka.new_topic(3, "orders")
         print(f"Kafka is at {kafka.servers}. Run the examples with -i PASSWORD={PASSWORD}, and write SQL with:")
         print(*(" ".join(f"'{word}'" for word in made.client()) for made in (one, other)), sep="\n")

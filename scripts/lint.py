@@ -16,7 +16,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "erne/c
 def cpp_files() -> list[str]:
     return sorted(
         str(path)
-        for top in ("examples", "include", "src", "tests")
+        for top in ("bench", "examples", "include", "src", "tests")
         for path in Path(top).rglob("*")
         if path.suffix in (".cpp", ".h", ".hpp")
     )

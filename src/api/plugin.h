@@ -48,6 +48,8 @@ struct Setup {
   std::function<Status(const std::function<Status()>&)> connecting;
   /// Of a source.
   size_t parallelism = 1;
+  /// Of the first reader of the block with this title, at the checkpoint to resume from. Both may be empty.
+  std::function<std::string(const std::string& title)> saved_state;
 
   [[nodiscard]] bool has(std::string_view option) const { return find_option(block, option) != nullptr; }
   /// Where the option's value is written, or else the plugin's name.

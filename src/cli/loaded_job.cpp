@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "config/variables.h"
+#include "engine/local/state_directory.h"
 
 namespace erne::cli {
 namespace {
@@ -34,6 +35,8 @@ void LoadedJob::read_job(const JobArguments& arguments, bool only_checking, Term
   if (!diagnostics.accept(file)) return;
   JobRequest request{*file,         variables,         arguments.state_directory, arguments.strict,
                      only_checking, settings.defaults, arguments.connects};
+  if (arguments.state_directory)
+    request.saved_state = std::bind_front(StateDirectory::position_of, *arguments.state_directory);
   if (!only_checking) {
     request.before_retry = [&](const Error& warning, Milliseconds pause) {
       terminal.say(diagnostics.secrets.masked(render(warning, Severity::Warning)));

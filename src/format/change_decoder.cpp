@@ -89,39 +89,64 @@ class ChangeEvent {
       const size_t value = member(overlay, key, true).value_or(item);
       const std::optional<size_t> column =
           options_.format == MessageFormat::Debezium ? find_field(options_.table->fields, key) : std::nullopt;
+      const bool may_differ = column && (options_.table->fields[*column].type.is_temporal() ||
+                                         options_.table->fields[*column].type.kind() == Kind::Decimal);
       const std::optional<std::string> plain =
-          column ? respelled(options_.table->fields[*column].type, document_[value]) : std::nullopt;
+          column && may_differ ? respelled(options_.table->fields[*column].type, document_[value], described(key))
+                               : std::nullopt;
       plain ? append_json_string(json += ':', *plain) : document_.append_json(json += ':', value);
     }
     json += '}';
     return {};
   }
 
-  /// Debezium writes times as numbers whose unit only their size shows, and decimals as bytes.
-  static std::optional<std::string> respelled(const Type& type, const json::Document::Item& value) {
-    std::string text;
+  /// What the event's own schema says of a column, if it has one.
+  [[nodiscard]] Item described(std::string_view name) const {
+    const auto field_in = [&](Item owner, std::string_view wanted) -> Item {
+      for (const size_t field : member(owner, "fields")
+                                    .transform([&](size_t list) { return document_.children(list); })
+                                    .value_or(std::vector<size_t>())) {
+        if (text(member(field, "field")) == wanted) return field;
+      }
+      return std::nullopt;
+    };
+    return field_in(field_in(member(0, "schema"), "after"), name);
+  }
+
+  /// Debezium writes times as numbers and decimals as bytes. Without a schema, only its size shows the unit of a time.
+  [[nodiscard]] std::optional<std::string> respelled(const Type& type, const json::Document::Item& value,
+                                                     Item schema) const {
+    const std::string_view kind = text(member(schema, "name"));
+    const auto stated_scale = static_cast<int>(
+        std::clamp<int64_t>(parse_integer(text(member(member(schema, "parameters"), "scale"))).value_or(type.scale()),
+                            0, Type::kMostDecimalDigits));
+    if (schema && kind.empty()) return std::nullopt;
+    const auto unit = [&](int guess) {
+      return !schema ? guess : kind.contains("Nano") ? 9 : kind.contains("Micro") ? 6 : 3;
+    };
+    std::string out;
     if (type.kind() == Kind::Decimal && value.form == Form::String) {
       const std::optional<std::string> bytes = value.text.size() % 4 == 0 ? decode_base64(value.text) : std::nullopt;
       if (!bytes || bytes->empty() || bytes->size() > sizeof(Int128)) return std::nullopt;
       Int128 units = (*bytes)[0] < 0 ? -1 : 0;
       for (const char byte : *bytes) units = units << 8 | static_cast<unsigned char>(byte);
-      append_decimal(text, units, type.scale());
-      return text;
+      append_decimal(out, units, stated_scale);
+      return out;
     }
     const std::optional<int64_t> number =
         value.form == Form::Number && type.is_temporal() ? parse_integer(value.text) : std::nullopt;
     if (!number) return std::nullopt;
     const size_t digits = value.text.size() - (*number < 0 ? 1 : 0);
     if (type.kind() == Kind::Date)
-      TimeFormat::iso_date().append_date(text, std::clamp<int64_t>(*number, INT32_MIN, INT32_MAX));
+      TimeFormat::iso_date().append_date(out, std::clamp<int64_t>(*number, INT32_MIN, INT32_MAX));
     if (type.kind() == Kind::Time)
-      TimeFormat::iso_time().append(text, Moment::of(*number, digits <= 8 ? 3 : digits <= 11 ? 6 : 9));
+      TimeFormat::iso_time().append(out, Moment::of(*number, unit(digits <= 8 ? 3 : digits <= 11 ? 6 : 9)));
     if (type.is_timestamp())
-      TimeFormat::iso_timestamp().append(text, Moment::of(*number, digits <= 10   ? 0
-                                                                   : digits <= 13 ? 3
-                                                                   : digits <= 16 ? 6
-                                                                                  : 9));
-    return text;
+      TimeFormat::iso_timestamp().append(out, Moment::of(*number, unit(digits <= 10   ? 0
+                                                                       : digits <= 13 ? 3
+                                                                       : digits <= 16 ? 6
+                                                                                      : 9)));
+    return out;
   }
 
   const json::Document& document_;

@@ -13,6 +13,7 @@ def test_the_benchmark_agrees_with_duckdb_on_a_short_feed(work):
     )
     assert done.returncode == 0, done.stderr
     assert "land: 150,000 rows, the same as DuckDB's" in done.stdout
+    assert done.stdout.count("all of which arrived") == 7
 
 
 @pytest.mark.parametrize("parallelism", [1, 2])

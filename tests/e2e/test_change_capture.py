@@ -406,3 +406,39 @@ def test_the_target_equals_the_source_after_random_writes_ddl_and_kills(work, db
         assert target == source
         assert db.sql(f"SELECT * FROM {table}_twin WHERE id = 5000")[0].count("\t") == len(columns)
     stop(process)
+
+
+def test_the_target_follows_a_new_key_and_a_renamed_unique_one(work, db, orders):
+    db.create("u", "id int NOT NULL UNIQUE, v int")
+    db.sql("INSERT INTO u VALUES (1, 1)")
+    text = job(
+        db.capture("t", "u", options=FOLLOWS), jdbc_sink(db, "${table_name}_twin") + "\n" + file_sink(), env=STREAMING
+    )
+    run_until(work, text, 2)
+    db.sql(f"""ALTER TABLE t DROP {"CONSTRAINT t_pkey" if db.is_postgres else "PRIMARY KEY"}, ADD PRIMARY KEY (id, qty);
+        INSERT INTO t VALUES (1, 9, 'b'); ALTER TABLE u RENAME COLUMN id TO number; UPDATE u SET v = 2""")
+    run_until(work, text, 5)
+    assert db.sql("SELECT * FROM t_twin ORDER BY qty; SELECT * FROM u_twin") == ["1\t1\ta", "1\t9\tb", "1\t2"]
+
+
+def test_a_job_keeps_its_tables_when_others_come_and_go(work, db, orders):
+    db.create("t2", "id int PRIMARY KEY")
+    text = re.sub(r"table-names = .*\]", f'table-pattern = "{db.path("t.*")}"', orders)
+    run_until(work, text, 1)
+    db.create("t3", "id int PRIMARY KEY")
+    db.sql("DROP TABLE t2; INSERT INTO t (id) VALUES (2)")
+    assert "t3 is new since the job began" in run_until(work, text, 2)
+    process = work.start(text, *STATE)
+    db.create("t2", "id int PRIMARY KEY")
+    db.sql("INSERT INTO t2 VALUES (1)")
+    assert "made anew" in finish(process, 1)
+
+
+@pytest.mark.parametrize(
+    ("sql", "words"),
+    [("ALTER TABLE t ADD PRIMARY KEY (id) DEFERRABLE", "deferrable"), ("CREATE TABLE c () INHERITS (t)", "inherit")],
+)
+def test_a_table_whose_log_would_mislead_is_refused(work, database, sql, words):
+    database.create("t", "id int")
+    database.sql(sql)
+    assert words in work.run(job(database.capture("t"), env=STREAMING), status=1).stderr

@@ -3,8 +3,11 @@ import shlex
 import shutil
 
 import pytest
-from harness import ERNE, ROOT, duckdb
+from harness import ERNE, ROOT, duckdb, wait_until
+from systems import while_running
 
+from campaign import playground
+from campaign.servers import PASSWORD
 from scripts import reference_pages
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -73,3 +76,22 @@ def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", re.sub("(?s)```.*?```", "", page.read_text())):
         headings = re.findall(r"^#+ (.*)", (page.parent / path).read_text(), re.MULTILINE)
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_examples_for_real_systems(work, postgres, mysql, kafka):
+    ports = f"POSTGRES_PORT={postgres.port},MYSQL_PORT={mysql.port},KAFKA_PORT={kafka.servers.split(':')[1]}"
+    given = ["-i", f"{ports},PASSWORD={PASSWORD}", "--strict"]
+
+    def start(name):
+        return work.start((ROOT / f"examples/systems/{name}.conf").read_text(), *given)
+
+    kafka.new_topic(3, "orders")
+    target, source = playground.shop(postgres), playground.shop(mysql)
+    work.erne("run", "-c", "examples/systems/publish.conf", *given)
+    watcher = start("watch")
+    assert "Chen, 1400.0" in watcher.stdout.readline() + watcher.stdout.readline()
+    copier = start("replicate")
+    assert "rowType" in copier.stdout.readline() and "Ada" in copier.stdout.readline()
+    source.sql("ALTER TABLE orders ADD paid bool NOT NULL; UPDATE orders SET paid = true WHERE id = 2")
+    wait_until(while_running(copier, lambda: "2\tChen\t1400.00\tt" in target.sql("TABLE replica.orders")))
+    assert target.sql("SELECT paid FROM replica.orders ORDER BY id") == ["f", "t", "f"]

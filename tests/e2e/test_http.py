@@ -21,6 +21,10 @@ def page(number):
             lambda call: json.loads(call.body)["q"]["page"],
         ),
         (
+            'pageing { batch_size = 2 }, method = POST, body = "{id=1, page=1}"',
+            lambda call: json.loads(call.body)["page"],
+        ),
+        (
             "pageing { batch_size = 2 }, method = POST, keep_params_as_form = true",
             lambda call: call.body.removeprefix(b"page="),
         ),
@@ -104,3 +108,20 @@ def test_a_refused_row_stops_the_job_or_is_set_aside(work, web):
         job(counter(5, "plugin_output = rows"), sink + "\n" + file_sink(options="plugin_input = bad"))
     ).stderr
     assert [letter["raw"] for letter in work.rows()] == ['{"id":3}'] and "5 read = 4 written" in messages
+
+
+def test_pages_without_a_schema_in_another_character_set_with_the_page_in_the_url(work, web):
+    def answer(call):
+        text = json.dumps(["é"] * len(page(int(call.query["page"]))), ensure_ascii=False) + " " * len(web.calls)
+        return 200, {"Content-Type": "text/plain; charset=ISO-8859-1"}, text.encode("latin1")
+
+    web.answer = answer
+    work.run(job(web.block("pageing { batch_size = 2 }").replace("/rows", "/rows?page=1"), file_sink()))
+    assert [json.loads(row["content"]) for row in work.rows()] == [["é", "é"], ["é", "é"], ["é"]]
+
+
+def test_check_connects_and_sends_nothing(work, web):
+    work.run(job(web.block(), web.block()), "--connect", command="check")
+    with web.stopped():
+        assert "cannot reach" in work.run(job(web.block()), "--connect", command="check", status=1).stderr
+    assert not web.calls

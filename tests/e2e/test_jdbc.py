@@ -91,7 +91,7 @@ def test_a_delete_without_a_key_is_no_insert(work, db):
 
 def test_names_are_quoted_and_values_are_bound(work, db):
     name = 'a"b`c; drop table t; --'
-    keys = ["'); drop table t; --", "a\\'b\t\n", "key", "KEY"]
+    keys = ["'); drop table t; --", "a\\'b\t\n", "key", "KEY", "key "]
     source = changes(*[("+", key, key) for key in keys], fields=f"{json.dumps(name)} = string, select = string")
     work.run(job(source, jdbc_sink(db, "order", f"primary_keys = [{json.dumps(name)}]")))
     work.run(job(jdbc(db, "order"), file_sink()))
@@ -182,3 +182,17 @@ def test_parameters_of_the_url(work, db):
     # Only this MySQL has a certificate, and nobody vouches for it.
     assert "cannot connect" in check(f"sslmode=verify-full&sslrootcert={work.write('none.pem', '')}", 2)
     check("sslmode=require", 2 if db.is_postgres else 0)
+
+
+def test_an_upsert_never_replaces_a_row_with_another_key(work, db):
+    db.create("t", "id int PRIMARY KEY, v varchar(9) UNIQUE")
+    db.sql("INSERT INTO t VALUES (1, 'a')")
+    assert "unique" in work.run(job(changes(("+", 2, "a")), jdbc_sink(db, "t", "primary_keys = [id]")), status=1).stderr
+    assert db.sql("SELECT id FROM t") == ["1"]
+
+
+def test_a_query_that_multiplies_rows_has_no_key(work, database):
+    database.sql("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)")
+    source = f'Jdbc {{ {database.options()}, query = "select id, generate_series(1, 3) as n from t" }}'
+    work.run(job(source, jdbc_sink(database, "twin")))
+    assert database.sql("SELECT n FROM twin") == ["1", "2", "3"]

@@ -231,7 +231,11 @@ def test_keys_partitions_and_a_topic_from_a_column(work, kafka):
 def test_exactly_once_across_a_kill_at_each_step(work, kafka, point):
     topic = kafka.new_topic(2)
     env = "checkpoint.interval = 20, read_limit.rows_per_second = 1000"
-    text = job(counter(1500), topic_block(kafka, topic, "semantics = EXACTLY_ONCE"), env=env)
+    text = job(
+        counter(1500),
+        topic_block(kafka, topic, "semantics = EXACTLY_ONCE, kafka.config { transaction.timeout.ms = 30000 }"),
+        env=env,
+    )
     work.run(text, *STATE, **crash_at(point))
     work.run(text, *STATE)
     wait_until(lambda: len(kafka.records(topic)) >= 1500)
@@ -275,3 +279,49 @@ def test_a_missing_topic_and_an_unknown_property_are_named(work, kafka):
         "`lingr.ms`"
         in work.run(job(topic_block(kafka, topic, "kafka.config { lingr.ms = 1 }")), command="check", status=2).stderr
     )
+
+
+def delete(kafka, topic):
+    kafka.admin.delete_topics([topic])[topic].result()
+    wait_until(lambda: topic not in kafka.admin.list_topics().topics)
+
+
+def test_a_topic_that_was_made_anew_is_an_error_and_one_of_a_pattern_may_go(work, kafka):
+    topic = kafka.new_topic()
+    kafka.send(topic, numbered(1, 1))
+    kafka.send(kafka.new_topic(name=topic + "_b"), numbered(2, 2))
+    text = job(topic_block(kafka, topic + ".*", f"{EARLIEST}, pattern = true"), file_sink(), env=STREAMING)
+    run_until(work, text, [1, 2])
+    delete(kafka, topic + "_b")
+    kafka.send(topic, numbered(3, 3))
+    run_until(work, text, [1, 2, 3])
+    delete(kafka, topic)
+    kafka.send(kafka.new_topic(name=topic), numbered(4, 9))
+    assert "another topic now" in work.run(text, *STATE, status=1).stderr
+
+
+def test_an_offset_of_the_group_that_the_topic_lacks_is_named(work, kafka):
+    topic = kafka.new_topic()
+    kafka.send(topic, numbered(1, 2))
+    group_of(kafka, topic).commit(offsets=[TopicPartition(topic, 0, 50)], asynchronous=False)
+    options = f"{SCHEMA}, consumer.group = {topic}"
+    assert "offset 50" in work.run(job(topic_block(kafka, topic, options)), status=1).stderr
+    work.run(job(topic_block(kafka, topic, options + ", kafka.config { auto.offset.reset = EARLIEST }"), file_sink()))
+    assert work.ids() == [1, 2]
+
+
+def test_debeziums_own_schema_gives_units_and_scales(work, kafka):
+    topic = kafka.new_topic()
+    described = [
+        {"field": "t", "name": "io.debezium.time.MicroTime"},
+        {"field": "at", "name": "io.debezium.time.Timestamp"},
+        {"field": "d", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}},
+        {"field": "s", "type": "string"},
+    ]
+    payload = {"op": "c", "after": {"t": 60_000_000, "at": 86_400_000, "d": "BNI=", "s": "1500"}}
+    kafka.send(
+        topic, [json.dumps({"schema": {"fields": [{"field": "after", "fields": described}]}, "payload": payload})]
+    )
+    schema = 'schema { fields { t = time, at = timestamp, d = "decimal(9, 4)", s = "decimal(9, 0)" } }'
+    work.run(job(topic_block(kafka, topic, f"start_mode = earliest, format = debezium_json, {schema}"), file_sink()))
+    assert work.rows() == [{"t": "00:01:00", "at": "1970-01-02T00:00:00", "d": 12.34, "s": 1500}]

@@ -105,7 +105,8 @@ class CaptureReader final : public Reader {
   }
 
   [[nodiscard]] event::Gauges gauges() const override {
-    return {{"lagMillis", lag_}, {"tablesToCopy", static_cast<int64_t>(tables_.size() - copied_)}};
+    const int64_t lag = is_behind_ && event_.time > 0 ? epoch_milliseconds(host_.now()) - event_.time : 0;
+    return {{"lagMillis", std::max<int64_t>(lag, 0)}, {"tablesToCopy", static_cast<int64_t>(tables_.size() - copied_)}};
   }
 
  private:
@@ -124,22 +125,58 @@ class CaptureReader final : public Reader {
     const auto shape = [](const NativeColumn& column) {
       return std::tie(column.id, column.name, column.type, column.nullable);
     };
-    return std::ranges::equal(one.columns, other.columns, {}, shape, shape);
+    return one.key == other.key && std::ranges::equal(one.columns, other.columns, {}, shape, shape);
+  }
+
+  static std::optional<size_t> place_in(const NativeTable& table, const NativeColumn& column) {
+    const auto found = std::ranges::find(table.columns, column.id, &NativeColumn::id);
+    return found != table.columns.end() ? std::optional<size_t>(found - table.columns.begin()) : std::nullopt;
+  }
+
+  /// The later names of a key's columns, or none if one is gone.
+  static std::vector<std::string> renamed(std::span<const std::string> key, const NativeTable& old,
+                                          const NativeTable& next) {
+    std::vector<std::string> names;
+    for (const std::string& name : key) {
+      const std::optional<size_t> place =
+          old.find(name).and_then([&](size_t column) { return place_in(next, old.columns[column]); });
+      if (!place) return {};
+      names.push_back(next.columns[*place].name);
+    }
+    return names;
+  }
+
+  void warn_of(const NativeTable& old, const NativeTable& next) {
+    const auto warn = [&](const std::string& what, std::string_view advice) {
+      host_.warn(error("schema-change", "{} {}", old.name.path(), what).with_help(std::string(advice)));
+    };
+    constexpr std::string_view kToFollow = "set schema-changes.enabled = true to pass it on";
+    if (!plan_.follows_ddl && next.key != renamed(old.key, old, next))
+      warn("has another key, and rows still go by the old one", kToFollow);
+    for (const NativeColumn& column : next.columns) {
+      if (!plan_.follows_ddl && !old.find(column.name))
+        warn(fmt::format("has the new column `{}`, which is left out", column.name), kToFollow);
+      const Type type = db::type_of(column, plan_.address);
+      const Type former = place_in(old, column)
+                              .transform([&](size_t place) { return db::type_of(old.columns[place], plan_.address); })
+                              .value_or(type);
+      if (former.kind() != type.kind() && (!former.is_number() || (!type.is_number() && type.kind() != Kind::String)))
+        warn(fmt::format("has `{}` as {} in place of {}, and a target may convert old values in another way",
+                         column.name, type.name(), former.name()),
+             "compare them, or take a new snapshot");
+    }
   }
 
   /// Keys follow their columns.
   void alter(size_t table, NativeTable next) {
     const NativeTable& old = tables_[table];
-    next.key.clear();
-    for (const std::string& name : old.key) {
-      const auto kept = std::ranges::find(next.columns, old.columns[old.find(name).value_or(0)].id, &NativeColumn::id);
-      if (kept != next.columns.end()) next.key.push_back(kept->name);
+    if (!std::exchange(next.states_key, false) || plan_.given_keys.contains(table))
+      next.key = renamed(old.key, old, next);
+    next.unique_keys.clear();
+    for (const Constraint& unique : old.unique_keys) {
+      for (const std::string& name : renamed(unique.columns, old, next)) next.add_to_key(unique.name, name);
     }
-    for (const NativeColumn& column : next.columns) {
-      if (!plan_.follows_ddl && !old.find(column.name))
-        host_.warn(error("schema-change", "{} has the new column `{}`, which is left out", old.name.path(), column.name)
-                       .with_help("set schema-changes.enabled = true to pass it on"));
-    }
+    warn_of(old, next);
     tables_[table] = std::move(next);
     outlets_[table].reset();
     may_differ_ = true;
@@ -165,12 +202,8 @@ class CaptureReader final : public Reader {
       if (tables_[table].columns.empty() || look_alike(tables_[table], shown_[table])) continue;
       if (confirmed_ != snapshot()) return Wait{.is_caught_up = false, .request = Wait::Request::Checkpoint};
       SchemaChange change{.before = plan_.table_of(shown_[table])};
-      for (const NativeColumn& column : tables_[table].columns) {
-        const auto former = std::ranges::find(shown_[table].columns, column.id, &NativeColumn::id);
-        change.former_columns.push_back(former != shown_[table].columns.end()
-                                            ? std::optional<size_t>(former - shown_[table].columns.begin())
-                                            : std::nullopt);
-      }
+      for (const NativeColumn& column : tables_[table].columns)
+        change.former_columns.push_back(place_in(shown_[table], column));
       shown_[table] = tables_[table];
       Decoded news = db::RowGatherer(plan_.table_of(shown_[table]), table, care_).finish();
       news.batch.change = std::make_shared<const SchemaChange>(std::move(change));
@@ -258,15 +291,20 @@ class CaptureReader final : public Reader {
 
   Result<bool> follow() {
     constexpr size_t kMostEvents = 20'000;
+    constexpr size_t kMostPauses = 10;
     if (!log_) {
       ERNE_ASSIGN(log_, plan_.capture->follow(position_, tables_, host_));
       if (!confirmed_.empty()) ERNE_TRY(confirm(std::string(confirmed_)));
     }
-    for (size_t events = 0; events < kMostEvents && !is_full() && (events == 0 || log_->has_more()); ++events) {
+    for (size_t events = 0, pauses = 0; events < kMostEvents && !is_full(); ++events) {
+      if (events > 0 && !log_->has_more()) {
+        // A server sends row by row. Without a moment's patience, each would be a batch.
+        if (++pauses > kMostPauses) break;
+        ERNE_TRY(host_.wait(-1, 0, Milliseconds(1)));
+        if (!log_->has_more()) break;
+      }
       ERNE_TRY(log_->next(event_, repeats_ > 0, tally_));
-      lag_ = event_.form == LogEvent::Form::Silence ? 0
-             : event_.time > 0 ? std::max<int64_t>(epoch_milliseconds(host_.now()) - event_.time, 0)
-                               : lag_;
+      if (event_.form != LogEvent::Form::Progress) is_behind_ = event_.form != LogEvent::Form::Silence;
       if (event_.form == LogEvent::Form::Silence) return true;
       ERNE_ASSIGN(const bool goes_on, take_event());
       if (!goes_on) break;
@@ -336,7 +374,7 @@ class CaptureReader final : public Reader {
   std::unique_ptr<db::ChangeLog> log_;
   LogEvent event_;
   uint64_t repeats_ = 0;
-  int64_t lag_ = 0;
+  bool is_behind_ = false;
 
   std::vector<std::unique_ptr<Outlet>> outlets_;
   std::vector<Decoded> ready_;
@@ -346,6 +384,18 @@ class CaptureReader final : public Reader {
 };
 
 }  // namespace
+
+std::vector<NativeTable> tables_in(std::string_view state) {
+  Deserializer in(state);
+  if (in.count() != kCaptureStateVersion) return {};
+  std::ignore = std::tuple{in.text(), in.count(), in.count()};
+  if (in.count() != 0) std::ignore = std::tuple{in.text(), in.count()};
+  in.count();
+  CopyFrontier().load(in);
+  std::vector<NativeTable> shown(in.length());
+  for (NativeTable& table : shown) table = std::pair{NativeTable::load(in), NativeTable::load(in)}.second;
+  return shown;
+}
 
 Result<std::unique_ptr<Reader>> open_capture_reader(const CapturePlan& plan, const ReaderContext& context) {
   auto reader = std::make_unique<CaptureReader>(plan, context);

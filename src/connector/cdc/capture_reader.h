@@ -2,6 +2,8 @@
 
 #include <absl/time/time.h>
 
+#include <set>
+
 #include "database/core/change_log.h"
 
 namespace erne::cdc {
@@ -15,6 +17,8 @@ struct CapturePlan {
   std::unique_ptr<db::Capture> capture;
   /// As they were when the job was planned.
   std::vector<db::NativeTable> tables;
+  /// Those whose key the job names.
+  std::set<size_t> given_keys;
   bool follows_ddl = false;
   Startup startup = Startup::Initial;
   db::LogPosition start;
@@ -31,6 +35,8 @@ struct CapturePlan {
   }
 };
 
+/// Of a reader's snapshot, as later blocks last saw them.
+std::vector<db::NativeTable> tables_in(std::string_view state);
 Result<std::unique_ptr<Reader>> open_capture_reader(const CapturePlan& plan, const ReaderContext& context);
 
 }  // namespace erne::cdc

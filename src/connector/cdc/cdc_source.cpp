@@ -40,15 +40,13 @@ struct CdcOptions {
 
 class CdcSource final : public Source {
  public:
-  explicit CdcSource(CapturePlan plan, std::string slot) : plan_(std::move(plan)), slot_(std::move(slot)) {
+  CdcSource(CapturePlan plan, std::string identity) : plan_(std::move(plan)), identity_(std::move(identity)) {
     for (const db::NativeTable& table : plan_.tables) tables_.push_back(plan_.table_of(table));
   }
 
   [[nodiscard]] TablePtr table() const override { return tables_[0]; }
   [[nodiscard]] std::vector<TablePtr> tables() const override { return tables_; }
-  [[nodiscard]] std::string identity() const override {
-    return plan_.address.name() + (slot_.empty() ? "" : " slot " + slot_);
-  }
+  [[nodiscard]] std::string identity() const override { return identity_; }
   [[nodiscard]] std::vector<DatasetAddress> datasets_of(size_t output) const override {
     return {plan_.address.dataset(plan_.tables[output].name)};
   }
@@ -68,11 +66,13 @@ class CdcSource final : public Source {
 
  private:
   CapturePlan plan_;
-  std::string slot_;
+  std::string identity_;
   std::vector<TablePtr> tables_;
 };
 
-Status find_tables(const CdcOptions& options, db::Connection& connection, std::vector<db::NativeTable>& tables) {
+/// A job that resumes keeps its tables, also one that has been dropped since.
+Status find_tables(const CdcOptions& options, const Setup& setup, std::span<const db::NativeTable> saved,
+                   db::Connection& connection, std::vector<db::NativeTable>& tables) {
   std::vector<db::TableName> names;
   for (const std::string& path : options.tables) names.push_back(connection.address().table(path));
   if (options.table_pattern) {
@@ -89,7 +89,22 @@ Status find_tables(const CdcOptions& options, db::Connection& connection, std::v
     if (!is_wanted && !options.table_pattern)
       return error("bad-value", "{} lies outside the databases or schemas that this block names", name.path());
     if (!is_wanted || std::ranges::contains(tables, name, &db::NativeTable::name)) continue;
-    ERNE_ASSIGN(tables.emplace_back(), connection.describe(name));
+    if (std::ranges::contains(saved, name, &db::NativeTable::name)) continue;
+    if (saved.empty()) {
+      ERNE_ASSIGN(tables.emplace_back(), connection.describe(name));
+      continue;
+    }
+    setup.diagnostics.add(options.table_pattern ? Severity::Warning : Severity::Error,
+                          error("state-mismatch", "{} is new since the job began, and is not captured", name.path())
+                              .at(setup.block.span)
+                              .with_help("give it a job of its own"));
+  }
+  for (const db::NativeTable& table : saved) {
+    if (!options.table_pattern && !std::ranges::contains(names, table.name))
+      return error("state-mismatch", "the job has captured {} so far", table.name.path())
+          .with_help("name it again, or start with an empty state directory");
+    ERNE_ASSIGN(const std::optional<db::NativeTable> now, connection.find_table(table.name));
+    tables.push_back(now.value_or(table));
   }
   return tables.empty() ? error("unknown-table", "no table is left to capture")
                               .with_help("check the names and patterns of tables and databases")
@@ -112,6 +127,7 @@ void override_keys(const CdcOptions& options, const Setup& setup, CapturePlan& p
     } else if (!read.key.empty() &&
                setup.columns("table-names-config", read.key, plan.table_of(*table)->fields).size() == read.key.size()) {
       table->key = read.key;
+      plan.given_keys.insert(table - plan.tables.begin());
     }
   }
 }
@@ -187,12 +203,19 @@ std::unique_ptr<Source> create(db::Dialect dialect, const CdcOptions& options, c
   const std::string publication = publication_of(options, setup);
   plan.capture = is_postgres ? db::postgres_capture(plan.address, options.slot, publication, options.follows_ddl)
                              : db::mysql_capture(plan.address, server_id_of(options, setup));
+  const std::string identity = plan.address.name() + (is_postgres ? " slot " + options.slot : "") +
+                               (options.table_pattern    ? " " + *options.table_pattern
+                                : options.tables.empty() ? ""
+                                                         : " from " + options.tables[0]);
+  const std::vector<db::NativeTable> saved =
+      tables_in(setup.saved_state ? setup.saved_state(fmt::format("source {} ({})", plan.plugin, identity)) : "");
   if (setup.diagnostics.errors() > errors_before ||
-      !db::ask_database(plan.address, setup,
-                        [&](db::Connection& connection) { return find_tables(options, connection, plan.tables); }))
+      !db::ask_database(plan.address, setup, [&](db::Connection& connection) {
+        return find_tables(options, setup, saved, connection, plan.tables);
+      }))
     return nullptr;
   override_keys(options, setup, plan);
-  return std::make_unique<CdcSource>(std::move(plan), is_postgres ? options.slot : "");
+  return std::make_unique<CdcSource>(std::move(plan), identity);
 }
 
 Declaration<CdcOptions> declare_capture(std::string_view name, std::string_view summary,

@@ -32,7 +32,12 @@ void CopyFrontier::begin(const db::NativeTable& table, const db::Address& addres
   for (const std::string& name : table.key) {
     if (const std::optional<size_t> column = table.find(name)) add(*column);
   }
-  for (size_t column = 0; table.key.empty() && column < table.columns.size(); ++column) add(column);
+  for (size_t column = 0; table.key.empty() && column < table.columns.size(); ++column) {
+    // MySQL sorts only by the start of a long value.
+    const std::string& type = table.columns[column].type;
+    if (address.dialect == db::Dialect::Postgres || !(type.contains("text") || type.contains("blob") || type == "json"))
+      add(column);
+  }
 }
 
 Status CopyFrontier::locate(const db::NativeTable& table, const db::Address& address) {

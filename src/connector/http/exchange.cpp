@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/charset.h"
 #include "base/text.h"
 
 namespace erne::http {
@@ -17,13 +18,18 @@ const RE2& url_shape() {
   return kShape;
 }
 
+bool holds_secret(std::string_view name) {
+  return is_secret_name(name) || std::ranges::contains(split("key cookie sig signature", " "), to_lower(name));
+}
+
 Pairs pairs_of(const std::optional<config::Node>& object, std::string_view option, const Setup& setup) {
   Pairs pairs;
   if (object && !object->is_object()) setup.fail(option, error("bad-value", "expected names and values in braces"));
   for (const config::Member& member : object.value_or(config::Node()).members) {
     const std::string& value = pairs.emplace_back(member.key, member.value.to_text()).second;
-    if (!is_secret_name(member.key)) continue;
+    if (!holds_secret(member.key)) continue;
     setup.diagnostics.secrets.add(value);
+    setup.diagnostics.secrets.add(form_encoded({{"", value}}).substr(1));
     setup.diagnostics.secrets.add(value.substr(value.rfind(' ') + 1));
   }
   return pairs;
@@ -32,6 +38,35 @@ Pairs pairs_of(const std::optional<config::Node>& object, std::string_view optio
 bool breaks_header(const std::pair<std::string, std::string>& header) {
   return header.first.empty() || header.first.find_first_of(": \r\n") != std::string::npos ||
          header.second.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos;
+}
+
+std::shared_ptr<void> new_handle() {
+  static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
+  std::shared_ptr<void> handle(kStarted == CURLE_OK ? curl_easy_init() : nullptr, curl_easy_cleanup);
+  ERNE_CHECK(handle != nullptr);
+  return handle;
+}
+
+Status outcome_of(CURLcode code, const Request& request) {
+  if (code == CURLE_OK) return {};
+  if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_URL_MALFORMAT)
+    return error("http", "cannot use {}: {}", request.name(), curl_easy_strerror(code))
+        .with_help("check `url`, and that this machine trusts the server's certificate");
+  return error("http", "cannot reach {}: {}", request.name(), curl_easy_strerror(code))
+      .with_help("check that the server is running and can be reached, and `url`")
+      .retryable();
+}
+
+/// Bytes that are not of the stated character set stay as they are, and so are a bad row.
+std::string in_utf8(std::string body, const char* content_type) {
+  std::string charset;
+  if (content_type == nullptr || !RE2::PartialMatch(content_type, R"((?i)charset="?([\w-]+))", &charset) ||
+      is_utf8_name(charset))
+    return body;
+  Result<Transcoder> transcoder = Transcoder::from(charset);
+  std::string text;
+  std::string_view rest = body;
+  return transcoder && transcoder->convert(rest, text) && rest.empty() ? text : body;
 }
 
 }  // namespace
@@ -45,7 +80,7 @@ Request Request::of(const ServerOptions& options, const Setup& setup) {
     setup.fail("url", error("bad-value", "expected a URL such as https://host/path"));
   setup.diagnostics.secrets.add(user.substr(user.find(':') + 1));
   for (const std::string_view pair : split(query, "&")) {
-    if (is_secret_name(pair.substr(0, pair.find('=')))) setup.diagnostics.secrets.add(pair.substr(pair.find('=') + 1));
+    if (holds_secret(pair.substr(0, pair.find('=')))) setup.diagnostics.secrets.add(pair.substr(pair.find('=') + 1));
   }
   if (std::ranges::any_of(request.headers, breaks_header))
     setup.fail("headers", error("bad-value", "a header has a plain name, and no line break"));
@@ -78,11 +113,15 @@ std::string form_encoded(const Pairs& pairs) {
   return out;
 }
 
-Exchange::Exchange(const ServerOptions& options, Host& host) : options_(options), host_(host) {
-  static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
-  handle_ = {kStarted == CURLE_OK ? curl_easy_init() : nullptr, curl_easy_cleanup};
-  ERNE_CHECK(handle_ != nullptr);
+Status try_connecting(const Request& request, const ServerOptions& options) {
+  const std::shared_ptr<void> curl = new_handle();
+  curl_easy_setopt(curl.get(), CURLOPT_URL, request.dataset().options["namespace"].c_str());
+  curl_easy_setopt(curl.get(), CURLOPT_CONNECT_ONLY, 1L);
+  curl_easy_setopt(curl.get(), CURLOPT_CONNECTTIMEOUT_MS, options.connect_timeout.count());
+  return outcome_of(curl_easy_perform(curl.get()), request);
 }
+
+Exchange::Exchange(const ServerOptions& options, Host& host) : options_(options), host_(host), handle_(new_handle()) {}
 
 Result<std::string> Exchange::send_once(const Request& request, Milliseconds& asked_pause) {
   if (std::ranges::any_of(request.headers, breaks_header))
@@ -130,22 +169,20 @@ Result<std::string> Exchange::send_once(const Request& request, Milliseconds& as
   if (reply.size() > kLargestReply)
     return error("too-large", "the reply of {} is larger than 64 MiB", request.name())
         .with_help("ask for smaller pages");
-  if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_URL_MALFORMAT)
-    return error("http", "cannot use {}: {}", request.name(), curl_easy_strerror(code))
-        .with_help("check `url`, and that this machine trusts the server's certificate");
-  if (code != CURLE_OK)
-    return error("http", "cannot reach {}: {}", request.name(), curl_easy_strerror(code))
-        .with_help("check that the server is running and can be reached, and `url`")
-        .retryable();
+  ERNE_TRY(outcome_of(code, request));
   long status = 0;  // NOLINT(google-runtime-int): the library's type
   curl_off_t seconds = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
   curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
-  if (status / 100 == 2) return reply;
+  const char* content_type = nullptr;
+  curl_easy_getinfo(curl, CURLINFO_CONTENT_TYPE, &content_type);
+  if (status / 100 == 2) return in_utf8(std::move(reply), content_type);
   asked_pause = std::chrono::seconds(std::min<curl_off_t>(seconds, 3600));
   const bool is_refusal = status == 400 || status == 409 || status == 413 || status == 422;
+  // A server that refuses a login may repeat it.
+  const bool shows_reply = !reply.empty() && status != 401 && status != 403;
   Error failure = error(is_refusal ? kRefused : "http", "{} answers with status {}{}{}", request.name(), status,
-                        reply.empty() ? "" : ": ", reply.empty() ? "" : quote(replace_invalid_utf8(reply)));
+                        shows_reply ? ": " : "", shows_reply ? quote(replace_invalid_utf8(reply)) : "");
   failure.transient = status == 408 || status == 429 || status >= 500;
   failure.help = failure.transient                ? "check the server, or raise `retry`"
                  : status == 401 || status == 403 ? "check the credentials in `headers`"

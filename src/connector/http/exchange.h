@@ -34,6 +34,9 @@ struct Request {
 
 std::string form_encoded(const Pairs& pairs);
 
+/// It sends no request, since that might change something.
+Status try_connecting(const Request& request, const ServerOptions& options);
+
 /// The code of a failure where the server understood the request, and will not have what is in it.
 inline constexpr std::string_view kRefused = "refused";
 

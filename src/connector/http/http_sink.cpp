@@ -22,6 +22,7 @@ class HttpSink final : public Sink {
   [[nodiscard]] std::vector<Target> targets() const override { return {{request_.dataset()}}; }
   [[nodiscard]] bool has_one_writer() const override { return options_.gap.count() > 0; }
   [[nodiscard]] bool blocks() const override { return true; }
+  [[nodiscard]] Status probe() const override { return try_connecting(request_, options_.server); }
   [[nodiscard]] Result<std::unique_ptr<Writer>> open(const SinkContext& context, size_t /*index*/) const override {
     return std::make_unique<Poster>(*this, context);
   }

@@ -1,3 +1,5 @@
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "api/schema.h"
@@ -82,6 +84,9 @@ Request request_for(const FetchPlan& plan, const std::string& page) {
     if (is_put)
       request.url =
           replace_all(request.url, fmt::format("${{{}}}", plan.page_name()), form_encoded({{"", page}}).substr(1));
+    if (!plan.options.uses_placeholder)
+      is_put = RE2::Replace(&request.url, fmt::format("([?&]{}=)[^&#]*", RE2::QuoteMeta(plan.page_name())),
+                            "\\1" + form_encoded({{"", page}}).substr(1));
     for (Pairs* pairs : {&request.headers, &request.parameters}) {
       for (auto& [name, value] : *pairs) {
         config::Node text = config::Node::string(value);
@@ -138,9 +143,17 @@ class PageReader final : public Reader {
             add_rows(plan_.options.has_lines && part.ends_with('\r') ? part.substr(0, part.size() - 1) : part, messages)
                 .transform_error(placed));
     }
+    // Without a schema a page is one row, however many it holds.
+    size_t listed = 0;
+    for (size_t index = 0; plan_.pages && !plan_.options.schema && index < messages.size(); ++index) {
+      json::Document page;
+      listed +=
+          page.parse(messages[index]) && page[0].form == json::Document::Form::Array ? page.children(0).size() : 1;
+    }
     messages.places = places_by([place](size_t /*message*/) { return place; });
     ERNE_ASSIGN(Decoded decoded, decoder_.decode(std::move(messages), care_));
-    ERNE_TRY(turn_page(reply, decoded.batch.rows + decoded.rejected.size()).transform_error(placed));
+    ERNE_TRY(turn_page(reply, plan_.options.schema ? decoded.batch.rows + decoded.rejected.size() : listed)
+                 .transform_error(placed));
     return Fetch{[decoded = std::move(decoded)] mutable -> Result<Decoded> { return std::move(decoded); }};
   }
 
@@ -191,13 +204,13 @@ class PageReader final : public Reader {
     std::string next = std::to_string(number + 1);
     if (plan_.cursor) {
       json::Document document;
-      ERNE_TRY(document.parse(reply));
+      ERNE_TRY(document.parse(trim(reply).empty() ? "{}" : reply));
       const std::optional<json::Path::Found> found = plan_.cursor->find(document);
       next = found && found->form != json::Document::Form::Null ? found->text : "";
       has_ended_ = next.empty() || next == page_;
     }
     const uint64_t hash = stable_hash(reply);
-    if (!has_ended_ && options.last_page == 0 && std::exchange(last_reply_, hash) == hash)
+    if (!has_ended_ && rows > 0 && std::exchange(last_reply_, hash) == hash)
       return error("", "this page is the same as the one before it")
           .with_help("check that the server takes the page as `pageing` sends it");
     page_ = has_ended_ ? first_page() : next;
@@ -227,6 +240,7 @@ class HttpSource final : public Source {
   [[nodiscard]] std::vector<DatasetAddress> datasets() const override { return {plan_.request.dataset()}; }
   [[nodiscard]] bool replays() const override { return !plan_.repeats; }
   [[nodiscard]] bool blocks() const override { return true; }
+  [[nodiscard]] Status probe() const override { return try_connecting(plan_.request, plan_.options.server); }
 
   [[nodiscard]] Result<std::unique_ptr<Reader>> open(const ReaderContext& context) const override {
     auto reader = std::make_unique<PageReader>(plan_, context);
@@ -269,7 +283,8 @@ std::unique_ptr<Source> create_source(const FetchOptions& options, const Setup& 
                  .body = options.body,
                  .repeats = setup.streaming};
   if (options.body && options.body->form == config::Node::Form::String) {
-    if (std::optional<config::Node> parsed = config::parse_embedded(*options.body, config::Dialect::Json))
+    if (std::optional<config::Node> parsed = config::parse_embedded(*options.body, config::Dialect::SeaTunnel);
+        parsed && trim(options.body->text).starts_with('{') && parsed->is_object())
       plan.body = std::move(*parsed);
   }
   for (const char* name : {"body", "keep_params_as_form"}) {

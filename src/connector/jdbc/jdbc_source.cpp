@@ -142,10 +142,11 @@ class ReadingMaker {
       native.name = connection_.address().table(replace_all(replace_all(only, "\"", ""), "`", ""));
     }
     ERNE_ASSIGN(const std::optional<db::NativeTable> namesake, connection_.find_table(native.name));
+    // A join or a function may give several rows for one key.
     if (namesake &&
         std::ranges::all_of(namesake->key,
                             [&](const std::string& column) { return native.find(column).has_value(); }) &&
-        !RE2::PartialMatch(query, R"((?i)\s(join|union)\s)"))
+        !RE2::PartialMatch(query, R"((?is)\s(join|union)\s|\(.*\sfrom\s)"))
       native.key = namesake->key;
     Table table = db::table_of(native, connection_.address(), "Jdbc");
     if (native.name.name.empty()) table.path.clear();

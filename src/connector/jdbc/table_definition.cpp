@@ -10,11 +10,16 @@ namespace {
 
 std::string type_of_column(const WritePlan& plan, size_t column) {
   const Field& field = plan.input->fields[column];
-  const bool is_indexed = std::ranges::contains(plan.key, column) ||
-                          std::ranges::any_of(plan.input->constraints, [&](const Constraint& key) {
-                            return plan.creates_indexes && std::ranges::contains(key.columns, field.name);
-                          });
-  return db::type_for(field, plan.address.dialect, is_indexed);
+  return db::type_for(field, plan.address.dialect, std::ranges::contains(plan.key, column));
+}
+
+/// MySQL indexes only a part of long text.
+bool can_index(const WritePlan& plan, const Constraint& constraint) {
+  return plan.address.dialect == db::Dialect::Postgres ||
+         std::ranges::none_of(constraint.columns, [&](const std::string& name) {
+           const std::string type = type_of_column(plan, find_field(plan.input->fields, name).value_or(0));
+           return type.ends_with("text") || type.ends_with("blob") || type == "json";
+         });
 }
 
 Status create_table(db::Connection& connection, const WritePlan& plan) {
@@ -28,6 +33,7 @@ Status create_table(db::Connection& connection, const WritePlan& plan) {
   if (!key.empty()) parts.push_back(fmt::format("PRIMARY KEY ({})", join(key)));
   std::vector<std::string> indexes;
   for (const Constraint& constraint : plan.creates_indexes ? plan.input->constraints : std::span<const Constraint>()) {
+    if (!can_index(plan, constraint)) continue;
     std::vector<std::string> columns(constraint.columns.size());
     std::ranges::transform(constraint.columns, columns.begin(), quoted);
     if (constraint.type == "UNIQUE_KEY" && columns != key) parts.push_back(fmt::format("UNIQUE ({})", join(columns)));
@@ -36,9 +42,16 @@ Status create_table(db::Connection& connection, const WritePlan& plan) {
     if (constraint.type == "INDEX_KEY" && connection.is_postgres())
       indexes.push_back(fmt::format("; CREATE INDEX ON {} ({})", connection.quoted(plan.target), join(columns)));
   }
-  // By MySQL's usual collation, the keys `a` and `A` would be one row.
+  // By MySQL's usual collation, the keys `a`, `A` and `a ` would be one row.
+  ERNE_ASSIGN(
+      const std::string collation,
+      connection.is_postgres()
+          ? ""
+          : connection.value(
+                "SELECT COLLATION_NAME FROM information_schema.COLLATIONS WHERE COLLATION_NAME IN "
+                "('utf8mb4_0900_bin', 'utf8mb4_nopad_bin', 'utf8mb4_bin') ORDER BY LENGTH(COLLATION_NAME) DESC"));
   return connection.run(fmt::format("CREATE TABLE {} ({}){}", connection.quoted(plan.target), join(parts),
-                                    connection.is_postgres() ? join(indexes, "") : " COLLATE utf8mb4_bin"));
+                                    connection.is_postgres() ? join(indexes, "") : " COLLATE " + collation));
 }
 
 /// Each is made only if it is missing, since the user may have no right to.
@@ -116,12 +129,15 @@ class Alteration {
       return;
     }
     // An explicit cast would cut text that is too long.
+    const bool via_integer = (old.type.kind() == Kind::Boolean && field.type.is_number()) ||
+                             (old.type.is_number() && field.type.kind() == Kind::Boolean);
     const bool needs_cast = field.type.kind() != Kind::String && old.type.kind() != field.type.kind();
     if (is_retyped)
-      clauses_.push_back(fmt::format("ALTER COLUMN {0} TYPE {1}{2}", name(old), type,
-                                     needs_cast || type == "uuid" || type.starts_with("json")
-                                         ? fmt::format(" USING {}::{}", name(old), type)
-                                         : ""));
+      clauses_.push_back(
+          fmt::format("ALTER COLUMN {0} TYPE {1}{2}", name(old), type,
+                      needs_cast || type == "uuid" || type.starts_with("json")
+                          ? fmt::format(" USING {}::{}{}", name(old), via_integer ? "integer::" : "", type)
+                          : ""));
     if (is_freed) clauses_.push_back(fmt::format("ALTER COLUMN {} DROP NOT NULL", name(old)));
     if (old.name != field.name) clauses_.push_back(fmt::format("RENAME COLUMN {} TO {}", name(old), next));
   }
@@ -136,8 +152,12 @@ class Alteration {
       filling = *filling == "0" || filling->starts_with('f') ? "0" : "1";
     if (filling && field.type.kind() == Kind::TimestampTz) filling = replace_all(*filling, "+00", "");
     if (filling) {
-      const std::string value =
-          field.type.kind() == Kind::Boolean && !connection_.is_postgres() ? *filling : connection_.literal(*filling);
+      const bool is_hex = field.type.kind() == Kind::Bytes && filling->starts_with("\\x") &&
+                          field.notes->native_type.starts_with("postgres");
+      const std::string value = connection_.is_postgres()            ? connection_.literal(*filling)
+                                : field.type.kind() == Kind::Boolean ? *filling
+                                : is_hex                             ? "X" + connection_.literal(filling->substr(2))
+                                                                     : connection_.literal(*filling);
       const bool needs_expression = clause.ends_with("text") || clause.ends_with("blob") || clause.ends_with("json");
       clause += needs_expression ? fmt::format(" DEFAULT ({})", value) : " DEFAULT " + value;
     }
@@ -153,6 +173,33 @@ class Alteration {
   std::span<const Field> after_;
   std::vector<std::string> clauses_;
 };
+
+/// Where the source's primary key has changed, and rows go by that.
+Status follow_key(db::Connection& connection, const WritePlan& plan, const SchemaChange& change) {
+  const std::vector<std::string>& old_key = change.before->primary_key;
+  std::vector<std::string> key;
+  std::vector<std::string> former;
+  for (const size_t column : plan.key) {
+    key.push_back(plan.input->fields[column].name);
+    former.push_back(change.former_columns[column]
+                         .transform([&](size_t old) { return change.before->fields[old].name; })
+                         .value_or(""));
+  }
+  if (key != plan.input->primary_key || former == old_key) return {};
+  for (std::string& name : key) name = plan.name_of(name);
+  ERNE_ASSIGN(const db::NativeTable target, connection.describe(plan.target));
+  if (target.key == key) return {};
+  ERNE_ASSIGN(const std::string name,
+              connection.is_postgres()
+                  ? connection.value(fmt::format(
+                        "SELECT conname FROM pg_constraint WHERE contype = 'p' AND conrelid = {}", target.id))
+                  : "");
+  std::vector<std::string> clauses;
+  if (!target.key.empty())
+    clauses.push_back(connection.is_postgres() ? "DROP CONSTRAINT " + connection.quoted(name) : "DROP PRIMARY KEY");
+  if (!key.empty()) clauses.push_back(fmt::format("ADD PRIMARY KEY ({})", connection.quoted(key)));
+  return connection.run(fmt::format("ALTER TABLE {} {}", connection.quoted(plan.target), join(clauses)));
+}
 
 }  // namespace
 
@@ -190,8 +237,8 @@ Status alter_table(db::Connection& connection, const WritePlan& plan, const Sche
   ERNE_ASSIGN(const std::vector<std::string> clauses, Alteration(connection, plan, change, target).clauses());
   const std::string head = fmt::format("ALTER TABLE {} ", connection.quoted(plan.target));
   // PostgreSQL runs the statements of one query as one transaction.
-  return clauses.empty() ? Status()
-                         : connection.run(head + join(clauses, connection.is_postgres() ? "; " + head : ", "));
+  if (!clauses.empty()) ERNE_TRY(connection.run(head + join(clauses, connection.is_postgres() ? "; " + head : ", ")));
+  return follow_key(connection, plan, change);
 }
 
 Result<std::vector<std::string>> target_names(const db::NativeTable& target, const WritePlan& plan) {

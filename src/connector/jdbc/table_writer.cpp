@@ -90,6 +90,15 @@ class Statements {
 
   Status upsert(const Batch& rows) {
     std::vector<std::string> settings;
+    if (!connection_.is_postgres() && !target_.unique_keys.empty() &&
+        std::ranges::contains(target_.key, names_[plan_.key[0]])) {
+      // MySQL would overwrite another row that has the value of some unique key. A null key makes it refuse.
+      std::vector<std::string> same;
+      for (const size_t column : plan_.key)
+        same.push_back(fmt::format("{0} = VALUES({0})", connection_.quoted(names_[column])));
+      settings.push_back(
+          fmt::format("{0} = IF({1}, {0}, NULL)", connection_.quoted(names_[plan_.key[0]]), join(same, " AND ")));
+    }
     for (size_t column = 0; column < names_.size(); ++column) {
       const std::string name = connection_.quoted(names_[column]);
       if (!connection_.is_postgres()) settings.push_back(fmt::format("{0} = VALUES({0})", name));
@@ -231,6 +240,9 @@ class TableWriter final : public Writer {
     if (half > 0 && rows.kind(half - 1) == RowKind::UpdateBefore && rows.kind(half) == RowKind::UpdateAfter)
       half += half + 1 < rows.rows ? 1 : -1;
     if (half == 0) {
+      if (!plan_->key.empty() &&
+          done.error().message.contains(fmt::format("'{}' cannot be null", names_[plan_->key[0]])))
+        done.error().message = fmt::format("another row of {} has this value of a unique key", target_.name.path());
       for (uint32_t row = 0; row < rows.rows; ++row) refused_.push_back({first + row, done.error()});
       return {};
     }

@@ -107,4 +107,29 @@ Result<std::map<std::string, int32_t>> Client::topics(int milliseconds, const st
   return counts;
 }
 
+Result<std::map<std::string, std::string>> Client::topic_ids(const std::map<std::string, int32_t>& topics) {
+  std::map<std::string, std::string> ids;
+  std::vector<const char*> names;
+  names.reserve(topics.size());
+  for (const auto& topic : topics) names.push_back(topic.first.c_str());
+  if (names.empty()) return ids;
+  const Owned<rd_kafka_TopicCollection_t> wanted(rd_kafka_TopicCollection_of_topic_names(names.data(), names.size()),
+                                                 rd_kafka_TopicCollection_destroy);
+  const Owned<rd_kafka_queue_t> replies(rd_kafka_queue_new(raw_), rd_kafka_queue_destroy);
+  rd_kafka_DescribeTopics(raw_, wanted.get(), nullptr, replies.get());
+  const Owned<rd_kafka_event_t> reply(rd_kafka_queue_poll(replies.get(), kPatienceMilliseconds),
+                                      rd_kafka_event_destroy);
+  if (const rd_kafka_resp_err_t code = reply ? rd_kafka_event_error(reply.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+      code != RD_KAFKA_RESP_ERR_NO_ERROR)
+    return failure("describe the topics of", code);
+  size_t count = 0;
+  const rd_kafka_TopicDescription_t** found =
+      rd_kafka_DescribeTopics_result_topics(rd_kafka_event_DescribeTopics_result(reply.get()), &count);
+  for (const rd_kafka_TopicDescription_t* topic : std::span(found, count)) {
+    const int64_t bits = rd_kafka_Uuid_least_significant_bits(rd_kafka_TopicDescription_topic_id(topic));
+    ids[rd_kafka_TopicDescription_name(topic)] = bits == 0 ? "" : std::to_string(bits);
+  }
+  return ids;
+}
+
 }  // namespace erne::kafka

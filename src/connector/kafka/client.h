@@ -28,6 +28,9 @@ class Client {
   /// The number of partitions of each topic, or of the one that is named. It fails if no broker answers in that time.
   Result<std::map<std::string, int32_t>> topics(int milliseconds = kPatienceMilliseconds, const std::string& only = "");
 
+  /// They are empty on a broker that has none.
+  Result<std::map<std::string, std::string>> topic_ids(const std::map<std::string, int32_t>& topics);
+
   /// Takes the library's news, and waits for some so long at most.
   void serve(int milliseconds = 0) { rd_kafka_poll(raw_, milliseconds); }
   /// Whether all brokers have been lost since the last `topics` that worked.

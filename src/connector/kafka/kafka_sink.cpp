@@ -205,6 +205,8 @@ std::unique_ptr<Sink> create_sink(const ProducerOptions& options, const Setup& s
     setup.note_unused("transaction_prefix", "`semantics` is not EXACTLY_ONCE");
   if (const auto acks = plan.properties.find("acks"); acks != plan.properties.end() && acks->second == "0")
     setup.fail("kafka.config", error("unsupported", "with acks = 0, records could be lost in silence"));
+  if (options.semantics == Semantics::ExactlyOnce && plan.properties.contains("acks") && plan.properties["acks"] == "1")
+    setup.fail("kafka.config", error("bad-value", "EXACTLY_ONCE needs acks = all"));
   if (plan.properties.contains("message.max.bytes"))
     plan.largest = parse_integer(plan.properties["message.max.bytes"]).value_or(0);
   std::vector<Field> key;

@@ -78,7 +78,8 @@ class Translator {
                   "bootstrap.servers"))
       return note("the block's own options and its checkpoints decide that");
     if (name.ends_with("serializer") ||
-        is_one_of("max.poll.records max.block.ms buffer.memory default.api.timeout.ms send.buffer.bytes "
+        is_one_of("max.poll.records max.poll.interval.ms "
+                  "max.block.ms buffer.memory default.api.timeout.ms send.buffer.bytes "
                   "receive.buffer.bytes ssl.protocol ssl.enabled.protocols client.dns.lookup"))
       return note("it is for the Java client");
     if (name == "sasl.jaas.config") return take_login(value);

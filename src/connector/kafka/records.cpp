@@ -1,6 +1,7 @@
 #include "connector/kafka/records.h"
 
 #include "base/crash_point.h"
+#include "data/number_text.h"
 
 namespace erne::kafka {
 namespace {
@@ -21,13 +22,19 @@ Status read_records(std::string_view bytes, std::vector<Record>& records) {
 }  // namespace
 
 Result<std::unique_ptr<Producer>> Producer::open(Properties properties) {
+  const auto number = [&](const char* name, int64_t fallback) {
+    return properties.contains(name) ? parse_integer(properties[name]).value_or(fallback) : fallback;
+  };
+  const int64_t queue_kilobytes = std::max<int64_t>(16'384, number("message.max.bytes", 0) / 512);
   // Keys go to the partitions that the Java client would choose.
   properties.insert({{"partitioner", "murmur2_random"},
-                     {"queue.buffering.max.kbytes", "16384"},
+                     {"queue.buffering.max.kbytes", std::to_string(queue_kilobytes)},
                      {"delivery.report.only.error", "true"},
-                     {"topic.metadata.propagation.max.ms", "5000"},
-                     {"message.timeout.ms", "60000"}});
-  if (!properties.contains("acks") && !properties.contains("retries"))
+                     {"topic.metadata.propagation.max.ms", "5000"}});
+  if (!properties.contains("delivery.timeout.ms"))
+    properties.try_emplace("message.timeout.ms",
+                           std::to_string(std::min<int64_t>(number("transaction.timeout.ms", INT32_MAX), 60'000)));
+  if (number("acks", -1) == -1 && number("retries", 1) > 0 && number("max.in.flight.requests.per.connection", 5) <= 5)
     properties.try_emplace("enable.idempotence", "true");
   ERNE_ASSIGN(std::unique_ptr<Client> client, Client::open(RD_KAFKA_PRODUCER, properties));
   ERNE_TRY(client->topics());

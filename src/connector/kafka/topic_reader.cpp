@@ -20,6 +20,10 @@ struct Position {
   /// Of the next record.
   int64_t offset = 0;
   int64_t end = INT64_MAX;
+  /// The broker's, which a topic that is made anew does not share.
+  std::string topic_id;
+  /// A topic that a pattern had matched may be deleted.
+  bool is_gone = false;
 
   [[nodiscard]] std::string name() const { return fmt::format("{}-{}", topic, number); }
 };
@@ -29,16 +33,19 @@ Result<std::vector<Position>> decode_positions(std::string_view state) {
   ERNE_TRY(in.expect_version(kOffsetsVersion, kOffsetsName));
   std::vector<Position> all(in.length());
   for (Position& position : all)
-    position = {std::string(in.text()), static_cast<int32_t>(in.count()), in.integer(), in.integer()};
+    position = {std::string(in.text()), static_cast<int32_t>(in.count()), in.integer(),
+                in.integer(),           std::string(in.text()),           in.count() != 0};
   ERNE_TRY(in.finish(kOffsetsName));
   return all;
 }
 
 PartitionList list_of(std::span<const Position> positions, std::optional<int64_t> offset = std::nullopt) {
   PartitionList list = new_partition_list();
-  for (const Position& position : positions)
-    rd_kafka_topic_partition_list_add(list.get(), position.topic.c_str(), position.number)->offset =
-        offset.value_or(position.offset);
+  for (const Position& position : positions) {
+    if (!position.is_gone)
+      rd_kafka_topic_partition_list_add(list.get(), position.topic.c_str(), position.number)->offset =
+          offset.value_or(position.offset);
+  }
   return list;
 }
 
@@ -64,6 +71,7 @@ class TopicReader final : public Reader {
     const size_t known = positions_.size();
     ERNE_ASSIGN(const auto topics, find_topics(*client_, plan_));
     if (!state || !plan_.is_bounded) std::ranges::move(unknown_among(topics), std::back_inserter(positions_));
+    ERNE_TRY(recognize(topics));
     ERNE_ASSIGN(const std::vector<int64_t> oldest, offsets_at(RD_KAFKA_OFFSET_BEGINNING));
     ERNE_ASSIGN(const std::vector<int64_t> newest, offsets_at(RD_KAFKA_OFFSET_END));
     for (size_t index = known; index < positions_.size(); ++index) positions_[index].offset = oldest[index];
@@ -93,6 +101,7 @@ class TopicReader final : public Reader {
     if (has_new_partitions_) return Wait{.is_caught_up = false, .request = Wait::Request::Reopen};
     if (positions_.empty()) return plan_.is_bounded ? Poll(Exhausted{}) : Wait{.until = next_look_};
     Position& position = positions_[split];
+    if (position.is_gone) return plan_.is_bounded ? Poll(Exhausted{}) : Wait{news_.get(), next_look_};
     if (position.offset >= position.end) {
       rd_kafka_pause_partitions(client_->raw(), list_of({&position, 1}).get());
       return Exhausted{};
@@ -121,7 +130,12 @@ class TopicReader final : public Reader {
     Serializer out;
     out.count(kOffsetsVersion).count(positions_.size());
     for (const Position& position : positions_)
-      out.text(position.topic).count(position.number).integer(position.offset).integer(position.end);
+      out.text(position.topic)
+          .count(position.number)
+          .integer(position.offset)
+          .integer(position.end)
+          .text(position.topic_id)
+          .count(position.is_gone ? 1 : 0);
     return out.take();
   }
 
@@ -166,6 +180,22 @@ class TopicReader final : public Reader {
     return found;
   }
 
+  Status recognize(const std::map<std::string, int32_t>& topics) {
+    ERNE_ASSIGN(auto ids, client_->topic_ids(topics));
+    for (Position& position : positions_) {
+      const bool was_gone = std::exchange(position.is_gone, !topics.contains(position.topic));
+      if (position.is_gone && !was_gone)
+        host_.warn(error("topic-deleted", "{} is gone, and with it any records from offset {} on", position.name(),
+                         position.offset));
+      if (position.is_gone) continue;
+      if (was_gone) position = {position.topic, position.number};
+      if (!position.topic_id.empty() && position.topic_id != ids[position.topic])
+        return lost(position, "that is another topic now");
+      position.topic_id = ids[position.topic];
+    }
+    return {};
+  }
+
   [[nodiscard]] static Error lost(const Position& position, std::string_view reason) {
     return error("position-lost", "the job stands at offset {} of {}, and {}", position.offset, position.name(), reason)
         .with_help(
@@ -190,9 +220,9 @@ class TopicReader final : public Reader {
     for (const Position& position : positions_) {
       const rd_kafka_topic_partition_t* found =
           rd_kafka_topic_partition_list_find(list.get(), position.topic.c_str(), position.number);
-      if (found->err != RD_KAFKA_RESP_ERR_NO_ERROR)
+      if (found != nullptr && found->err != RD_KAFKA_RESP_ERR_NO_ERROR)
         return client_->failure(fmt::format("{} {} of", action, position.name()), found->err);
-      offsets.push_back(found->offset);
+      offsets.push_back(found != nullptr ? found->offset : position.offset);
     }
     return offsets;
   }
@@ -201,19 +231,28 @@ class TopicReader final : public Reader {
     const auto of_group = [&](rd_kafka_topic_partition_list_t* list) {
       return rd_kafka_committed(client_->raw(), list, 3 * kPatienceMilliseconds);
     };
-    ERNE_ASSIGN(const std::vector<int64_t> found,
+    ERNE_ASSIGN(std::vector<int64_t> found,
                 plan_.start == StartMode::Group ? ask("find the group's offsets at", RD_KAFKA_OFFSET_INVALID, of_group)
                 : plan_.start == StartMode::Timestamp ? offsets_at(plan_.start_time)
                                                       : std::vector<int64_t>(newest.size(), -1));
     ERNE_ASSIGN(const std::vector<int64_t> ends,
                 plan_.end_time ? offsets_at(*plan_.end_time) : std::vector<int64_t>(newest.size(), -1));
     const std::string fallback =
-        plan_.properties.contains("auto.offset.reset") ? plan_.properties.at("auto.offset.reset") : "";
+        plan_.properties.contains("auto.offset.reset") ? to_lower(plan_.properties.at("auto.offset.reset")) : "";
     const bool falls_to_end = plan_.start == StartMode::Latest || plan_.start == StartMode::Timestamp ||
                               (plan_.start == StartMode::Group && fallback == "latest");
     size_t named = 0;
     for (size_t index = 0; index < positions_.size(); ++index) {
       Position& position = positions_[index];
+      if (plan_.start == StartMode::Group && found[index] >= 0 &&
+          (found[index] < position.offset || found[index] > newest[index])) {
+        const Error gap = error("position-lost", "the group is at offset {} of {}, which has {} to {}", found[index],
+                                position.name(), position.offset, newest[index]);
+        if (fallback.empty() || fallback == "error")
+          return Error(gap).with_help("change `start_mode`, or set `auto.offset.reset` in `kafka.config`");
+        host_.warn(gap);
+        found[index] = -1;
+      }
       if (plan_.start == StartMode::Group && found[index] < 0 && fallback == "error")
         return error("kafka", "the group has no offset for {}", position.name())
             .with_help("change `start_mode`, or `auto.offset.reset` in `kafka.config`");
@@ -263,7 +302,10 @@ class TopicReader final : public Reader {
     return outcome;
   }
 
-  [[nodiscard]] Error trouble(const Position& position, const rd_kafka_message_t& record) const {
+  [[nodiscard]] Status trouble(const Position& position, const rd_kafka_message_t& record) {
+    has_new_partitions_ =
+        has_new_partitions_ || (plan_.pattern && std::string_view(rd_kafka_err2name(record.err)).contains("UNKNOWN_"));
+    if (has_new_partitions_) return {};
     if (record.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET || record.err == RD_KAFKA_RESP_ERR__LOG_TRUNCATION)
       return lost(position, "the broker has no such offset");
     return client_->failure(fmt::format("read {} of", position.name()), record.err);
@@ -306,7 +348,12 @@ class TopicReader final : public Reader {
     if (topics) {
       outage_.reset();
       next_discovery_ = now + plan_.discovery.value_or(Milliseconds());
-      has_new_partitions_ = discovers && !unknown_among(*topics).empty();
+      const auto is_back = [&](const Position& position) {
+        return position.is_gone && topics->contains(position.topic);
+      };
+      has_new_partitions_ =
+          has_new_partitions_ ||
+          (discovers && (!unknown_among(*topics).empty() || std::ranges::any_of(positions_, is_back)));
       return {};
     }
     if (!topics.error().transient || (outage_ && now - *outage_ > kLongestOutage)) return Error(topics.error());

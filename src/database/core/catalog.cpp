@@ -183,6 +183,11 @@ void NativeTable::save(Serializer& out) const {
   }
   out.count(key.size());
   for (const std::string& column : key) out.text(column);
+  out.count(unique_keys.size());
+  for (const Constraint& unique : unique_keys) {
+    out.text(unique.name).count(unique.columns.size());
+    for (const std::string& column : unique.columns) out.text(column);
+  }
 }
 
 NativeTable NativeTable::load(Deserializer& in) {
@@ -195,6 +200,10 @@ NativeTable NativeTable::load(Deserializer& in) {
   }
   table.key.resize(in.length());
   std::ranges::generate(table.key, text);
+  for (size_t keys = in.length(); keys > 0; --keys) {
+    const std::string name = text();
+    for (size_t parts = in.length(); parts > 0; --parts) table.add_to_key(name, text());
+  }
   return table;
 }
 

@@ -30,6 +30,8 @@ struct NativeTable {
   uint32_t id = 0;
   /// MySQL's, for new columns.
   std::string charset;
+  /// Of one that was just altered: whether `key` is what the server now has. If not, it is still the old one.
+  bool states_key = false;
 
   [[nodiscard]] std::optional<size_t> find(std::string_view column, bool in_any_case = false) const;
   /// The primary key has no name.

@@ -167,7 +167,8 @@ class Binlog final : public ChangeLog {
   }
 
   Status take_statement(Wire& in) {
-    static const RE2 kChangesRows(R"((?is)^\s*(insert|update|delete|replace|load)\s)");
+    static const RE2 kChangesRows(
+        R"((?is)^\s*(?:insert|update|delete|replace)\s+(?:(?:ignore|low_priority|into|from)\s+)*(?:`?([\w$]+)`?\.)?`?([\w$]+))");
     in.bytes(8);
     const size_t database_size = in.big_endian(1);
     in.bytes(2);
@@ -179,8 +180,11 @@ class Binlog final : public ChangeLog {
       is_in_transaction_ = true;
       return {};
     }
-    if (RE2::PartialMatch(statement, kChangesRows) &&
-        std::ranges::any_of(tables_, [&](const NativeTable& table) { return statement.contains(table.name.name); }))
+    if (TableName changed;
+        RE2::PartialMatch(statement, kChangesRows, &changed.database, &changed.name) &&
+        std::ranges::contains(
+            tables_, TableName{changed.database.empty() ? std::string(database) : changed.database, "", changed.name},
+            &NativeTable::name))
       return unreadable("a change as a statement, and not as rows", "set binlog_format = ROW in every session");
     ERNE_ASSIGN(const std::vector<DdlEffect> effects, effects_of(statement, database, tables_));
     effects_.assign(effects.begin(), effects.end());

@@ -198,7 +198,11 @@ Value BinlogColumn::read(Wire& in, Row& row, Arena& arena, Tally& tally) {
     }
     case MYSQL_TYPE_BIT: return from(in.bytes(size_));
     case MYSQL_TYPE_ENUM:
-    case MYSQL_TYPE_SET: return from(arena.copy(read_choice(in)));
+    case MYSQL_TYPE_SET: {
+      const std::string choice = read_choice(in);
+      if (choice.contains('?')) tally.add("had a choice with `?`, which is also how the server describes an emoji");
+      return from(arena.copy(choice));
+    }
     case MYSQL_TYPE_JSON: {
       const std::optional<std::string> text = binary_json_text(in.bytes(in.little_endian(size_)));
       if (!text) in.spoil();

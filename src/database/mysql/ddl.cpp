@@ -133,6 +133,9 @@ class DdlReader {
       ERNE_TRY(clause());
       while (!ends_clause()) table_option();
     }
+    for (std::string& name : table_.key)
+      name =
+          table_.find(name, true).transform([&](size_t column) { return table_.columns[column].name; }).value_or(name);
     effects_.push_back({index, std::move(table_), std::move(remark_)});
     return {};
   }
@@ -166,7 +169,9 @@ class DdlReader {
     }
     if (!is_at("ADD DROP MODIFY CHANGE")) return {};
     const std::string verb = to_upper(any());
-    if (!take("COLUMN") && is_at(kNoColumns)) return {};
+    if (take("CONSTRAINT") && !is_at(kNoColumns)) ++next_;
+    if (take("PRIMARY KEY")) set_key(verb == "ADD");
+    if (!take("COLUMN") && (is_at(kNoColumns) || ends_clause())) return {};
     if (!take("IF EXISTS")) take("IF NOT EXISTS");
     if (verb == "DROP") {
       if (const NativeColumn* column = named(any()))
@@ -181,6 +186,17 @@ class DdlReader {
     }
     take(")");
     return {};
+  }
+
+  void set_key(bool has_columns) {
+    table_.key.clear();
+    table_.states_key = true;
+    while (has_columns && !ends_clause() && peek().form != '(') skip();
+    for (bool goes_on = has_columns && take("("); goes_on; goes_on = any() == ",") {
+      table_.key.push_back(any());
+      while (!ends_clause()) skip();
+    }
+    while (!ends_clause()) skip();
   }
 
   /// All clauses of one statement mean the names before it.
@@ -251,6 +267,7 @@ class DdlReader {
     const TypeText text(column.type);
     const Type type = type_of(column, {.dialect = Dialect::MySql});
     if (text.name == "enum") return text.arguments.empty() ? "" : text.arguments[0];
+    if (text.name == "year") return "0000";
     if (text.name == "json" || type.kind() == Kind::Time) return text.name == "json" ? "null" : "00:00:00";
     if (type.is_temporal()) return std::nullopt;
     return type.layout() == Layout::Binary ? "" : "0";
@@ -280,7 +297,10 @@ class DdlReader {
     if (column.charset.empty() && (column.type.contains("char") || column.type.contains("text")))
       column.charset = table_.charset;
     if (!column.filling && !column.nullable && !is_computed) column.filling = blank_of(column);
-    if (!former && is_computed)
+    // The first is a number and no text, and the second is in the zone of its session.
+    if (column.filling && column.type.starts_with("bit") && column.type != "bit(1)")
+      is_computed = std::exchange(column.filling, std::nullopt).has_value();
+    if (!former && (is_computed || (column.filling && column.type.starts_with("timestamp"))))
       remark_ = fmt::format("the server computed `{}` for the rows of {}, and its log lacks those values", column.name,
                             table_.name.path());
     place(std::move(column), former, after);

@@ -39,7 +39,7 @@ class MySqlCapture final : public Capture {
                                              : fmt::format("run SET PERSIST {} = '{}'", setting[0], found->second));
     }
     // This needs the one right, and that the other.
-    for (const Status& tried : {connection.run("SHOW BINLOG EVENTS LIMIT 0"), connection.run("SHOW BINARY LOGS")}) {
+    for (const Status& tried : {connection.run("SHOW BINLOG EVENTS LIMIT 1"), connection.run("SHOW BINARY LOGS")}) {
       if (!tried && tried.error().transient) return tried;
       if (!tried)
         return lacks("this user may not read the binlog",

@@ -15,7 +15,8 @@ CREATE OR REPLACE FUNCTION erne_columns() RETURNS event_trigger LANGUAGE plpgsql
   SET TimeZone = 'UTC' SET DateStyle = 'ISO' SET bytea_output = 'hex' SET extra_float_digits = 3 SET lc_monetary = 'C' AS $$
 BEGIN
   PERFORM pg_logical_emit_message(true, 'erne.columns', json_build_object(
-    'table', attrelid::bigint, 'computes', current_query() ~* '\musing\M',
+    'table', attrelid::bigint, 'computes', current_query() ~* '\mtype\M[^;]*\musing\M|\m(at|de)tach\s+partition\M',
+    'key', (SELECT conkey FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p'),
     'columns', json_agg(json_build_object('id', attnum, 'name', attname, 'type', atttypid::bigint, 'modifier', atttypmod,
       'nullable', NOT attnotnull, 'has_default', atthasdef OR attidentity <> '',
       'filling', (attmissingval::text::text[])[1]) ORDER BY attnum))::text)
@@ -69,6 +70,15 @@ class PostgresCapture final : public Capture {
       if (!lacking.empty())
         return lacks(lacking + " does not log its old rows",
                      fmt::format("run ALTER TABLE {} REPLICA IDENTITY FULL", lacking));
+      ERNE_ASSIGN(const std::string obstacle,
+                  connection.value(fmt::format(
+                      "SELECT 'has a deferrable key, by which its changes cannot be told apart' FROM pg_constraint "
+                      "WHERE conrelid = {0} AND contype = 'p' AND condeferrable "
+                      "UNION SELECT 'has tables that inherit from it, whose changes are not its own' FROM pg_class "
+                      "WHERE oid = {0} AND relkind = 'r' AND oid IN (SELECT inhparent FROM pg_inherits)",
+                      table.id)));
+      if (!obstacle.empty())
+        return lacks(table.name.path() + " " + obstacle, "leave this table out, or read it with Jdbc");
       ERNE_ASSIGN(const std::string generated,
                   connection.value(fmt::format(
                       "SELECT attname FROM pg_attribute WHERE attrelid = {} AND attgenerated <> ''", table.id)));
@@ -84,10 +94,11 @@ class PostgresCapture final : public Capture {
     ERNE_ASSIGN(const std::string exists, connection.value("SELECT 1 FROM pg_publication WHERE pubname = " +
                                                            connection.literal(options_.publication)));
     const auto with_remedy = [&](Error failure) {
-      return failure.transient
-                 ? failure
-                 : std::move(failure).with_help(fmt::format(
-                       "have the owner of the tables run CREATE PUBLICATION {} FOR TABLE ...", publication));
+      return failure.transient ? failure
+                               : std::move(failure).with_help(
+                                     fmt::format("have the owner of the tables run CREATE PUBLICATION {} FOR TABLE ... "
+                                                 "WITH (publish_via_partition_root), without a WHERE",
+                                                 publication));
     };
     if (exists.empty())
       ERNE_TRY(
@@ -183,11 +194,12 @@ class PostgresCapture final : public Capture {
 
   [[nodiscard]] Result<bool> is_published(Connection& connection, const NativeTable& table) const {
     return connection
-        .query(fmt::format("SELECT 1 FROM pg_publication_tables JOIN pg_publication USING (pubname) WHERE pubname = {} "
-                           "AND schemaname = {} AND tablename = {} "
-                           "AND pubinsert AND pubupdate AND pubdelete",
-                           connection.literal(options_.publication), connection.literal(table.name.schema),
-                           connection.literal(table.name.name)))
+        .query(
+            fmt::format("SELECT 1 FROM pg_publication_tables t JOIN pg_publication USING (pubname) WHERE pubname = {} "
+                        "AND schemaname = {} AND tablename = {} "
+                        "AND pubinsert AND pubupdate AND pubdelete AND to_jsonb(t) ->> 'rowfilter' IS NULL",
+                        connection.literal(options_.publication), connection.literal(table.name.schema),
+                        connection.literal(table.name.name)))
         .transform([](const TextRows& rows) { return !rows.empty(); });
   }
 

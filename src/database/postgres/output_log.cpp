@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/text.h"
 #include "base/wire.h"
@@ -55,7 +56,10 @@ class OutputLog final : public ChangeLog {
 
   Status confirm(const LogPosition& position) override {
     confirmed_ = position.offset;
-    return report(false);
+    ERNE_TRY(report(false));
+    if (host_.now() < next_roll_call_) return {};
+    next_roll_call_ = host_.now() + std::chrono::seconds(5);
+    return check_tables();
   }
 
  private:
@@ -81,7 +85,7 @@ class OutputLog final : public ChangeLog {
   }
 
   Status report(bool wants_reply) {
-    next_report_ = host_.now() + Milliseconds(500);
+    next_report_ = host_.now() + Milliseconds(200);
     Buffer status("r");
     for (const uint64_t position : {confirmed_, confirmed_, confirmed_, uint64_t{0}})
       status.push(std::byteswap(position));
@@ -89,6 +93,32 @@ class OutputLog final : public ChangeLog {
     if (PQputCopyData(session_->raw(), status.data(), static_cast<int>(status.size())) != 1 ||
         PQflush(session_->raw()) != 0)
       return session_->failure(nullptr);
+    return {};
+  }
+
+  /// The log says nothing of a table that is dropped, nor of the one that takes its name.
+  Status check_tables() {
+    ERNE_TRY(open_catalog());
+    std::vector<std::string> items;
+    for (const NativeTable& table : tables_)
+      items.push_back(
+          fmt::format("({}, to_regclass({})::oid)", items.size(), catalog_->literal(catalog_->quoted(table.name))));
+    ERNE_ASSIGN(const TextRows found, catalog_->query("VALUES " + join(items)));
+    for (size_t table = 0; table < tables_.size(); ++table) {
+      const std::string path = tables_[table].name.path();
+      if (found[table][1].empty() && missed_.insert(table).second)
+        host_.warn(error("unlogged-change", "{} was dropped or renamed, and targets keep its rows", path));
+      if (!found[table][1].empty() && found[table][1] != std::to_string(tables_[table].id))
+        return error("position-lost", "{} was made anew", path)
+            .with_help("start again with an empty state directory, which takes a new snapshot");
+    }
+    return {};
+  }
+
+  Status open_catalog() {
+    if (!catalog_) {
+      ERNE_ASSIGN(catalog_, PostgresSession::open(session_->address(), &host_));
+    }
     return {};
   }
 
@@ -111,7 +141,7 @@ class OutputLog final : public ChangeLog {
       if (!is_in_transaction_ && sent > reached_) reach(sent, event);
       in.bytes(8);
       // A server that shuts down waits until all that it has sent is confirmed, and asks for that without a pause.
-      return in.big_endian(1) != 0 && host_.now() + Milliseconds(400) >= next_report_ ? report(false) : Status();
+      return in.big_endian(1) != 0 && host_.now() + Milliseconds(100) >= next_report_ ? report(false) : Status();
     }
     in.bytes(24);
     switch (const auto kind = static_cast<char>(in.big_endian(1))) {
@@ -167,9 +197,7 @@ class OutputLog final : public ChangeLog {
   }
 
   Result<NativeColumn> column_for(std::string name, int64_t type, int64_t modifier) {
-    if (!catalog_) {
-      ERNE_ASSIGN(catalog_, PostgresSession::open(session_->address(), &host_));
-    }
+    ERNE_TRY(open_catalog());
     return catalog_->column_of_type(std::move(name), type, modifier);
   }
 
@@ -192,11 +220,20 @@ class OutputLog final : public ChangeLog {
         const auto former = std::ranges::find(before, column.id, &NativeColumn::id);
         if (former == before.end() && !one.at("filling").is_null())
           column.filling = one.at("filling").get<std::string>();
-        if (former == before.end() ? !column.filling && one.at("has_default") == true
-                                   : former->type != column.type && said.at("computes") == true)
+        if (former == before.end() && !column.filling && one.at("has_default") == true)
           event.remark = fmt::format("the server computed `{}` for the rows of {}, and its log lacks those values",
                                      column.name, event.altered.name.path());
         event.altered.columns.push_back(std::move(column));
+      }
+      if (said.at("computes") == true)
+        event.remark =
+            fmt::format("USING or a change of partitions may have changed rows of {}, and its log lacks that",
+                        event.altered.name.path());
+      event.altered.key.clear();
+      event.altered.states_key = true;
+      for (const int64_t id : said.at("key")) {
+        const auto column = std::ranges::find(event.altered.columns, id, &NativeColumn::id);
+        if (column != event.altered.columns.end()) event.altered.key.push_back(column->name);
       }
     } catch (const nlohmann::json::exception&) {
       // Anyone may write a message with this prefix.
@@ -294,6 +331,8 @@ class OutputLog final : public ChangeLog {
   uint64_t reached_;
   uint64_t confirmed_ = 0;
   Instant next_report_;
+  Instant next_roll_call_;
+  std::set<size_t> missed_;
   Arena arena_;
 };
 

@@ -94,6 +94,15 @@ Result<std::optional<StateDirectory::Stored>> StateDirectory::read(const fs::pat
   return Stored{std::move(*checkpoint), key.second != kDecided, path};
 }
 
+std::string StateDirectory::position_of(const fs::path& directory, const std::string& stage) {
+  const Result<std::optional<Stored>> stored = read(directory);
+  if (!stored || !*stored) return {};
+  const std::vector<Checkpoint::Part>& parts = (*stored)->checkpoint.parts;
+  const auto part = std::ranges::find(parts, stage, &Checkpoint::Part::identity);
+  if (part == parts.end() || part->states.empty()) return {};
+  return ReaderState::decode(part->states[0]).value_or(ReaderState{}).position;
+}
+
 Result<uint64_t> StateDirectory::runs(const fs::path& directory) {
   constexpr size_t kLongest = 64;
   const fs::path path = directory / kRunsName;

@@ -24,6 +24,8 @@ class StateDirectory {
   [[nodiscard]] Result<std::optional<Stored>> load() const { return read(path_); }
   /// Takes no lock, and changes nothing.
   static Result<std::optional<Stored>> read(const fs::path& directory);
+  /// What the first reader of that stage had reached. Empty if nothing is stored, or if it cannot be read.
+  static std::string position_of(const fs::path& directory, const std::string& stage);
   /// The runs so far, and one more that is durable once it returns.
   static Result<uint64_t> runs(const fs::path& directory);
   [[nodiscard]] Result<uint64_t> count_run() const;

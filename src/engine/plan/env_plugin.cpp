@@ -25,7 +25,8 @@ Plugin env_plugin() {
                 "How often the job starts again from its last checkpoint after a failure that may pass. A bad row is "
                 "not retried.")
       .at_least(0)
-      .optional("job.retry.interval.seconds", &JobSettings::retry_pause_seconds, "The pause before it does.")
+      .optional("job.retry.interval.seconds", &JobSettings::retry_pause_seconds,
+                "The first pause before it does. Each is twice the one before, up to a minute.")
       .between(0, INT32_MAX)
       .optional("read_limit.rows_per_second", &JobSettings::rows_per_second, "The most rows that each reader gives.")
       .at_least(1)

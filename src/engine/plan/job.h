@@ -134,6 +134,7 @@ struct JobRequest {
   bool connects = true;
   /// Tells of a failure to do so, and waits before the next try. Without it there is none.
   std::function<void(const Error& warning, Milliseconds pause)> before_retry;
+  decltype(Setup::saved_state) saved_state;
 
   [[nodiscard]] Severity unknown_option() const { return strict ? Severity::Error : Severity::Warning; }
 };
