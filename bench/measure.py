@@ -11,7 +11,6 @@ from pathlib import Path
 from bench.feed import literal, query, view
 from bench.workloads import Workload
 
-
 # Allocators do not give the same peak twice.
 MOST_MEMORY_GROWTH = 1.15
 

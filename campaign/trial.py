@@ -11,8 +11,8 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from campaign.output import Output, ids_in
 from campaign.databases import Database
+from campaign.output import Output, ids_in
 
 ROWS = 24_000
 FORMATS = {

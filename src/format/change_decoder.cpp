@@ -113,6 +113,10 @@ class ChangeEvent {
     return field_in(field_in(member(0, "schema"), "after"), name);
   }
 
+  static int likely_scale(size_t timestamp_digits) {
+    return timestamp_digits <= 10 ? 0 : timestamp_digits <= 13 ? 3 : timestamp_digits <= 16 ? 6 : 9;
+  }
+
   /// Debezium writes times as numbers and decimals as bytes. Without a schema, only its size shows the unit of a time.
   [[nodiscard]] std::optional<std::string> respelled(const Type& type, const json::Document::Item& value,
                                                      Item schema) const {
@@ -141,11 +145,7 @@ class ChangeEvent {
       TimeFormat::iso_date().append_date(out, std::clamp<int64_t>(*number, INT32_MIN, INT32_MAX));
     if (type.kind() == Kind::Time)
       TimeFormat::iso_time().append(out, Moment::of(*number, unit(digits <= 8 ? 3 : digits <= 11 ? 6 : 9)));
-    if (type.is_timestamp())
-      TimeFormat::iso_timestamp().append(out, Moment::of(*number, unit(digits <= 10   ? 0
-                                                                       : digits <= 13 ? 3
-                                                                       : digits <= 16 ? 6
-                                                                                      : 9)));
+    if (type.is_timestamp()) TimeFormat::iso_timestamp().append(out, Moment::of(*number, unit(likely_scale(digits))));
     return out;
   }
 

@@ -6,20 +6,21 @@
 namespace erne::testing {
 namespace {
 
-const std::vector<db::NativeTable> kTables{
-    {{"shop", "", "t"},
-     {{"id", "int", false, 0}, {"a", "int", true, 1}, {"b", "text", true, 2, "latin1"}},
-     {},
-     {},
-     0,
-     "latin1"}};
+std::vector<db::NativeTable> shop_tables() {
+  return {{{"shop", "", "t"},
+           {{"id", "int", false, 0}, {"a", "int", true, 1}, {"b", "text", true, 2, "latin1"}},
+           {},
+           {},
+           0,
+           "latin1"}};
+}
 
 /// Each column as its name, its number, its type, and what else is known of it.
 std::string columns_after(std::string_view statement) {
-  const std::vector<db::DdlEffect> effects = unwrap(db::effects_of(statement, "shop", kTables));
+  const std::vector<db::DdlEffect> effects = unwrap(db::effects_of(statement, "shop", shop_tables()));
   if (effects.empty()) return "untouched";
   std::vector<std::string> parts;
-  const db::NativeTable table = effects[0].altered.value_or(kTables[0]);
+  const db::NativeTable table = effects[0].altered.value_or(shop_tables()[0]);
   for (const db::NativeColumn& column : table.columns)
     parts.push_back(fmt::format("{}#{} {}{}{}", column.name, column.id, column.type,
                                 column.charset.empty() ? "" : " " + column.charset,
@@ -27,7 +28,7 @@ std::string columns_after(std::string_view statement) {
   return join(parts) + (effects[0].remark.empty() ? "" : "!");
 }
 
-const std::vector<std::pair<std::string_view, std::string_view>> kStatements{
+constexpr auto kStatements = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"ALTER TABLE other.t DROP a", "untouched"},
     {"alter table `shop`.`t` drop column A, add index (b(5), id), algorithm=copy", "id#0 int, b#2 text latin1"},
     {"/* x */ ALTER TABLE t ADD `c``d` INTEGER UNSIGNED NOT NULL FIRST -- y",
@@ -42,7 +43,7 @@ const std::vector<std::pair<std::string_view, std::string_view>> kStatements{
     {"ALTER TABLE t DROP a, DROP b, ADD c timestamp(3) DEFAULT CURRENT_TIMESTAMP(3)", "id#0 int, c#3 timestamp(3)!"},
     {"ALTER TABLE t /*!80000 RENAME COLUMN a TO c */, DROP b, DROP gone, ADD id int", "id#0 int, c#1 int"},
     {"RENAME TABLE x TO y, t TO z", "!"},
-};
+});
 
 TEST(MySqlDdl, ReadsWhatAStatementDoesToColumns) {
   for (const auto& [statement, expected] : kStatements) EXPECT_EQ(columns_after(statement), expected) << statement;
@@ -55,9 +56,9 @@ TEST(MySqlDdl, GivesEachColumnItsOwnNumberWhateverTheStatement) {
     statement.replace(dice.below(statement.size()), dice.below(40),
                       dice.pick({"", "(", ")", "'", "`", ",", "/*", "#", " DROP id, "}));
     for (const db::DdlEffect& effect :
-         db::effects_of(statement, "shop", kTables).value_or(std::vector<db::DdlEffect>())) {
+         db::effects_of(statement, "shop", shop_tables()).value_or(std::vector<db::DdlEffect>())) {
       std::set<int64_t> numbers;
-      const db::NativeTable table = effect.altered.value_or(kTables[0]);
+      const db::NativeTable table = effect.altered.value_or(shop_tables()[0]);
       for (const db::NativeColumn& column : table.columns) ASSERT_TRUE(numbers.insert(column.id).second) << statement;
     }
   }

@@ -13,12 +13,14 @@ namespace {
 std::string sort_of(const Type& type) { return type.is_integer() ? "integer" : type.name(); }
 
 std::partial_ordering compare(const Type& type, Value left, Value right) {
-  if (left.is_null() || right.is_null()) return right.is_null() <=> left.is_null();
+  const auto rank = [](bool holds) { return holds ? 1 : 0; };
+  if (left.is_null() || right.is_null()) return rank(right.is_null()) <=> rank(left.is_null());
   if (type.kind() == Kind::Decimal) return decimal_units(left) <=> decimal_units(right);
   if (type.layout() == Layout::Binary) return left.text() <=> right.text();
   if (!type.is_floating()) return left.integer() <=> right.integer();
-  return std::isnan(left.real()) || std::isnan(right.real()) ? std::isnan(left.real()) <=> std::isnan(right.real())
-                                                             : left.real() <=> right.real();
+  return std::isnan(left.real()) || std::isnan(right.real())
+             ? rank(std::isnan(left.real())) <=> rank(std::isnan(right.real()))
+             : left.real() <=> right.real();
 }
 
 }  // namespace

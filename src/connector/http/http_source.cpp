@@ -150,7 +150,7 @@ class PageReader final : public Reader {
       listed +=
           page.parse(messages[index]) && page[0].form == json::Document::Form::Array ? page.children(0).size() : 1;
     }
-    messages.places = places_by([place](size_t /*message*/) { return place; });
+    messages.places = places_by([place](size_t /*message*/) { return std::string(place); });
     ERNE_ASSIGN(Decoded decoded, decoder_.decode(std::move(messages), care_));
     ERNE_TRY(turn_page(reply, plan_.options.schema ? decoded.batch.rows + decoded.rejected.size() : listed)
                  .transform_error(placed));

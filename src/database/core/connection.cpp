@@ -51,7 +51,7 @@ Status Connection::load(const NativeTable& target, std::span<const std::string> 
 Status Connection::insert(const TableName& target, std::span<const std::string> names, const Batch& batch,
                           std::string_view tail) {
   std::vector<size_t> columns(names.size());
-  std::iota(columns.begin(), columns.end(), 0);
+  std::ranges::iota(columns, 0);
   return execute_for_rows(fmt::format("INSERT INTO {} ({}) VALUES ", quoted(target), quoted(names)), batch, columns,
                           tail);
 }

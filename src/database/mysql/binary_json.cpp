@@ -56,16 +56,16 @@ class JsonPrinter {
  private:
   enum : uint8_t {
     kSmallArray = 2,
-    kLargeArray,
-    kLiteral,
-    kInt16,
-    kUint16,
-    kInt32,
-    kUint32,
-    kInt64,
-    kUint64,
-    kDouble,
-    kString,
+    kLargeArray = 3,
+    kLiteral = 4,
+    kInt16 = 5,
+    kUint16 = 6,
+    kInt32 = 7,
+    kUint32 = 8,
+    kInt64 = 9,
+    kUint64 = 10,
+    kDouble = 11,
+    kString = 12,
     kOpaque = 15
   };
 

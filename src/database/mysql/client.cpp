@@ -99,6 +99,13 @@ std::string type_of_field(const MYSQL_FIELD& field) {
   return field.length > 0 && field.length < 1024 ? fmt::format("varchar({})", (field.length + 3) / 4) : "longtext";
 }
 
+enum_field_types bound_type(const Type& type) {
+  if (type.is_integer() || type.kind() == Kind::Boolean) return MYSQL_TYPE_LONGLONG;
+  if (type.is_floating()) return MYSQL_TYPE_DOUBLE;
+  if (type.kind() == Kind::Decimal) return MYSQL_TYPE_NEWDECIMAL;
+  return type.kind() == Kind::Bytes ? MYSQL_TYPE_BLOB : MYSQL_TYPE_STRING;
+}
+
 }  // namespace
 
 Result<ConnectionPtr> connect_mysql(const Address& address) { return MySqlClient::open(address); }
@@ -202,12 +209,7 @@ Status MySqlClient::execute(const std::string& sql, std::span<const Bound> value
     if (texts[index].empty() && !value.is_null()) append_cell(texts[index], *type, value, Dialect::MySql);
     binds[index].buffer = texts[index].data();
     binds[index].buffer_length = texts[index].size();
-    binds[index].buffer_type = value.is_null()                 ? MYSQL_TYPE_NULL
-                               : is_whole                      ? MYSQL_TYPE_LONGLONG
-                               : type->is_floating()           ? MYSQL_TYPE_DOUBLE
-                               : type->kind() == Kind::Decimal ? MYSQL_TYPE_NEWDECIMAL
-                               : type->kind() == Kind::Bytes   ? MYSQL_TYPE_BLOB
-                                                               : MYSQL_TYPE_STRING;
+    binds[index].buffer_type = value.is_null() ? MYSQL_TYPE_NULL : bound_type(*type);
   }
   if (mysql_stmt_bind_param(statement, binds.data()) != 0 || mysql_stmt_execute(statement) != 0)
     return failure(statement);
