@@ -24,6 +24,8 @@ dependencies:
   - libpq=18
   - mariadb-connector-c=3.4
   - librdkafka=2.14
+  - rocksdb=11.8=*default
+  - cpp-httplib=0.43
   - libcurl=8
   - openssl=3
   - nlohmann_json=3.12

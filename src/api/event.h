@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -13,7 +14,21 @@
 /// What a job tells about itself. docs/events.md has the JSON of each.
 namespace erne::event {
 
-enum class JobState : uint8_t { Created, Running, Failing, Canceling, Finished, Failed, Canceled };
+enum class JobState : uint8_t {
+  Created,
+  Running,
+  Failing,
+  Canceling,
+  DoingSavepoint,
+  Finished,
+  Failed,
+  Canceled,
+  SavepointDone
+};
+inline constexpr std::array<std::string_view, 9> kJobStateNames{"CREATED",   "RUNNING",         "FAILING",
+                                                                "CANCELING", "DOING_SAVEPOINT", "FINISHED",
+                                                                "FAILED",    "CANCELED",        "SAVEPOINT_DONE"};
+inline std::string_view name_of(JobState state) { return kJobStateNames[static_cast<size_t>(state)]; }
 
 inline bool is_final(JobState state) { return state >= JobState::Finished; }
 

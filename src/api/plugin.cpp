@@ -11,6 +11,12 @@ Span Setup::span_of(std::string_view option) const {
   return given != nullptr ? given->value.span : block.span;
 }
 
+bool Setup::admits(std::string_view option, const fs::path& path) const {
+  const Status verdict = admit(confinement, path);
+  if (!verdict) fail(option, verdict.error());
+  return verdict.has_value();
+}
+
 void Setup::note_unused(std::string_view option, std::string_view reason) const {
   if (const config::Member* given = find_option(block, option)) {
     diagnostics.note(error("ignored-option", "`{}` has no effect: {}", option, reason).at(given->key_span));

@@ -12,6 +12,7 @@
 #include "api/sink.h"
 #include "api/source.h"
 #include "api/transform.h"
+#include "base/confinement.h"
 
 namespace erne {
 
@@ -50,11 +51,15 @@ struct Setup {
   size_t parallelism = 1;
   /// Of the first reader of the block with this title, at the checkpoint to resume from. Both may be empty.
   std::function<std::string(const std::string& title)> saved_state;
+  /// A plugin asks it about each path, and about each login that the job does not spell out.
+  ConfinementPtr confinement;
 
   [[nodiscard]] bool has(std::string_view option) const { return find_option(block, option) != nullptr; }
   /// Where the option's value is written, or else the plugin's name.
   [[nodiscard]] Span span_of(std::string_view option) const;
   void fail(std::string_view option, Error mistake) const { diagnostics.fail(std::move(mistake).at(span_of(option))); }
+  /// Reports it unless the job may use this path.
+  [[nodiscard]] bool admits(std::string_view option, const fs::path& path) const;
   /// Notes, if the option is given, that the other options leave it without effect.
   void note_unused(std::string_view option, std::string_view reason) const;
   /// The column that `event_time` names, if it names a fit one.

@@ -43,6 +43,11 @@ class Diagnostics {
   [[nodiscard]] size_t distinct_errors() const {
     return std::ranges::count(all_, Severity::Error, &Diagnostic::severity);
   }
+  /// Whether each error is one of the world, which may be gone later.
+  [[nodiscard]] bool may_pass() const {
+    return std::ranges::all_of(
+        all_, [](const Diagnostic& said) { return said.severity != Severity::Error || said.detail.transient; });
+  }
   [[nodiscard]] const std::vector<Diagnostic>& all() const { return all_; }
   /// All diagnostics in the order of their places.
   [[nodiscard]] std::string render() const;

@@ -124,6 +124,24 @@ Status sync_directory(const fs::path& path) {
   return directory.sync();
 }
 
+Status rename_durably(const fs::path& from, const fs::path& to) {
+  std::error_code code;
+  fs::rename(from, to, code);
+  if (code) return file_error("create", to, code);
+  return sync_directory(to.parent_path());
+}
+
+Status write_durably(const fs::path& path, std::string_view bytes) {
+  ERNE_ASSIGN(File file, File::open(path, O_WRONLY | O_CREAT | O_TRUNC));
+  ERNE_TRY(file.write(bytes));
+  return file.sync();
+}
+
+Status replace_file(const fs::path& path, std::string_view bytes) {
+  ERNE_TRY(write_durably(path.native() + ".tmp", bytes));
+  return rename_durably(path.native() + ".tmp", path);
+}
+
 Status remove_tree(const fs::path& path) {
   std::error_code code;
   fs::remove_all(path, code);

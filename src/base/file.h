@@ -70,6 +70,11 @@ Result<SourcePtr> read_source(const fs::path& path);
 /// Makes a directory and its parents, durably.
 Status make_directories(const fs::path& path);
 Status sync_directory(const fs::path& path);
+/// Its name is durable only once its directory is synced.
+Status write_durably(const fs::path& path, std::string_view bytes);
+Status rename_durably(const fs::path& from, const fs::path& to);
+/// After a crash it has either its old content or the new.
+Status replace_file(const fs::path& path, std::string_view bytes);
 Status remove_tree(const fs::path& path);
 /// Gives `from` the name `to` in one step, unless that name is taken. Returns whether it did.
 Result<bool> rename_without_replacing(const fs::path& from, const fs::path& to);

@@ -3,6 +3,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/buffer.h"
+
 namespace erne {
 namespace {
 
@@ -69,5 +71,18 @@ Status Deserializer::finish(std::string_view what) const {
 }
 
 uint64_t stable_hash(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+std::string sealed(std::string_view mark, std::string_view body) {
+  const auto checksum = std::bit_cast<std::array<char, sizeof(uint64_t)>>(stable_hash(body));
+  return std::string(mark).append(checksum.data(), checksum.size()).append(body);
+}
+
+Result<Deserializer> unsealed(std::string_view mark, std::string_view bytes) {
+  const size_t head = mark.size() + sizeof(uint64_t);
+  if (bytes.size() < head || !bytes.starts_with(mark) ||
+      load_unaligned<uint64_t>(bytes.substr(mark.size()).data()) != stable_hash(bytes.substr(head)))
+    return error("damaged-state", "its checksum does not match");
+  return Deserializer(bytes.substr(head));
+}
 
 }  // namespace erne

@@ -77,4 +77,8 @@ class Deserializer {
 /// A 64-bit hash that is the same in every release, so it may be stored.
 uint64_t stable_hash(std::string_view bytes);
 
+/// Puts a mark and a checksum before what is to be stored, and checks them.
+std::string sealed(std::string_view mark, std::string_view body);
+Result<Deserializer> unsealed(std::string_view mark, std::string_view bytes);
+
 }  // namespace erne

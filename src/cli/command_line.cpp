@@ -5,7 +5,9 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/common_flags.h"
 #include "cli/completion.h"
+#include "cli/server_command_line.h"
 
 namespace erne::cli {
 namespace {
@@ -26,15 +28,8 @@ struct Arguments {
   bool json_schema = false;
   bool connects = false;
   std::string shell;
+  ServerCommandLine server;
 };
-
-void add_surroundings(CLI::App& command, JobArguments& job) {
-  command.add_option("-i,--variable", job.variables, "A value for ${name}; may be repeated")
-      ->type_name("NAME=VALUE")
-      ->allow_extra_args(false);
-  command.add_option("--settings", job.settings, "A seatunnel.yaml, for events and lineage; or set ERNE_SETTINGS")
-      ->type_name("FILE");
-}
 
 CLI::App* add_job_command(CLI::App& app, const std::string& name, const std::string& summary, JobArguments& job) {
   CLI::App* command = app.add_subcommand(name, summary);
@@ -45,11 +40,7 @@ CLI::App* add_job_command(CLI::App& app, const std::string& name, const std::str
   command->add_option("--state", job.state_directory, "Where checkpoints are kept; the same command resumes from there")
       ->type_name("DIR")
       ->check([](const std::string& path) { return path.empty() ? "it cannot be empty" : ""; });
-  command
-      ->add_option("--plugins", job.plugin_directories,
-                   "A directory of handler plugins, beside those of ERNE_PLUGIN_PATH")
-      ->type_name("DIR")
-      ->allow_extra_args(false);
+  add_plugins_flag(*command, job);
   command->add_flag("--strict", job.strict, "Make an unknown option an error, as check always does");
   return command;
 }
@@ -57,7 +48,8 @@ CLI::App* add_job_command(CLI::App& app, const std::string& name, const std::str
 void add_seatunnel_flags(CLI::App& run, Arguments& arguments) {
   run.add_option("-n,--name", arguments.job.name, "The job's name, in place of env.job.name");
   run.add_flag("--check", arguments.only_check, "The same as erne check");
-  run.add_option("-m,-e,--master,--deploy-mode", arguments.master, "The job runs in this process either way")
+  run.add_option("-m,-e,--master,--deploy-mode", arguments.master,
+                 "With cluster and ERNE_SERVER, the job runs on that server")
       ->transform(CLI::IsMember({"local", "cluster"}, CLI::ignore_case));
   run.add_option("--engine", "Where the job runs")->check(CLI::IsMember({"local"}));
 }
@@ -159,6 +151,7 @@ int run_command_line(std::vector<std::string> arguments) {
   app.footer("Exit status: 0 done, 1 the job failed, 2 the job, policy or command line is invalid.");
   CLI::App* run = add_job_command(app, "run", "Run a job", given.job);
   add_seatunnel_flags(*run, given);
+  given.server.add_client_flags(*run);
   CLI::App* check = add_job_command(app, "check", "Report every mistake in a job, and run nothing", given.job);
   check->add_flag("--connect", given.connects, "Also try the databases and brokers, and change nothing there");
   const CLI::App* explain = add_job_command(app, "explain", "Print the plan of a job", given.job);
@@ -178,6 +171,7 @@ int run_command_line(std::vector<std::string> arguments) {
   add_policy_command(app, given.policy);
   CLI::App* test = app.add_subcommand("test", "Run files of tests for jobs and policies");
   test->add_option("FILE", given.words, "Each gives rows or events, and the results that they must have")->required();
+  given.server.add_commands(app, given.job);
   CLI::App* completion = app.add_subcommand("completion", "Print the script that completes these commands in a shell");
   completion->add_option("SHELL", given.shell, "The shell")->required()->check(CLI::IsMember({"bash", "zsh", "fish"}));
 
@@ -187,9 +181,11 @@ int run_command_line(std::vector<std::string> arguments) {
   }
   if (arguments[0] == kCompleteCommand) return print(completions(app, std::span(arguments).subspan(1)));
   imply_run(arguments);
+  ServerCommandLine::respell(arguments);
   std::ranges::reverse(arguments);
   try {
     app.parse(arguments);
+    if (run->parsed() && given.job.file.empty() && !given.server.needs_no_job()) throw CLI::RequiredError("--config");
   } catch (const CLI::ParseError& failure) {
     return failure.get_exit_code() == 0 ? app.exit(failure) : report(explain_failure(app, failure), kInvalid);
   }
@@ -198,9 +194,13 @@ int run_command_line(std::vector<std::string> arguments) {
                       : given.markdown ? Style::Markdown
                       : given.mermaid  ? Style::Mermaid
                                        : Style::Text;
+  if (const std::optional<ExitStatus> status =
+          given.only_check ? std::nullopt : given.server.run(given.job, given.master == "cluster"))
+    return *status;
   if (given.master == "cluster")
     fmt::print(stderr, "{}",
-               render(error("ignored-option", "Erne has no cluster of its own, so the job runs in this process"),
+               render(error("ignored-option", "Erne has no cluster of its own, so the job runs in this process")
+                          .with_help("--server or ERNE_SERVER sends it to `erne serve`"),
                       Severity::Note));
   if (check->parsed() || given.only_check) return check_command(given.job, given.connects);
   if (run->parsed()) return run_command(given.job);

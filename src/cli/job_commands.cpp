@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/loaded_job.h"
 #include "cli/stop_on_signal.h"
+#include "engine/local/summary.h"
 
 namespace erne::cli {
 
@@ -18,9 +19,10 @@ ExitStatus run_command(const JobArguments& arguments) {
   if (terminal.shows_progress()) show = [&](const Progress& progress) { terminal.show(progress); };
   const RunResult result = run_job(*job, arguments.state_directory, host, show);
   if (result.failure) terminal.say(render(*result.failure));
-  if (!result.stages.empty())
-    terminal.say(
-        summarize(*job, result, std::chrono::steady_clock::now() - started, arguments.state_directory.has_value()));
+  if (!result.stages.empty()) terminal.say(summarize(*job, result, std::chrono::steady_clock::now() - started));
+  if (result.end == RunResult::End::Stopped || (result.end == RunResult::End::Failed && result.checkpoint > 0))
+    terminal.say(arguments.state_directory ? "The same command goes on from there\n"
+                                           : "Without --state, another run starts from the beginning\n");
   const ExitStatus status = result.failure ? kFailed : kDone;
   if (!reporter.has_left_threads()) return status;
   // A plugin is still busy, so no destructor may run. What others have printed must come out all the same.
@@ -43,9 +45,7 @@ ExitStatus check_command(const JobArguments& arguments, bool connects) {
     if (!works) found.fail(std::move(works.error()).at(stage.span));
   }
   terminal.say(found.render());
-  if (found.errors() > 0)
-    return std::ranges::all_of(found.all(), [](const Diagnostic& said) { return said.detail.transient; }) ? kFailed
-                                                                                                          : kInvalid;
+  if (found.errors() > 0) return found.may_pass() ? kFailed : kInvalid;
   terminal.say(fmt::format(
       "{} has no mistakes{}\n", arguments.file,
       loaded->job->is_whole() ? "" : " so far; --connect also checks what needs the columns of a database"));

@@ -7,8 +7,6 @@
 #include "engine/local/state_directory.h"
 
 namespace erne::cli {
-namespace {
-
 std::vector<fs::path> plugin_directories(const JobArguments& arguments) {
   std::vector<fs::path> directories(arguments.plugin_directories.begin(), arguments.plugin_directories.end());
   const std::string listed = config::environment_variable("ERNE_PLUGIN_PATH").value_or("");
@@ -18,8 +16,6 @@ std::vector<fs::path> plugin_directories(const JobArguments& arguments) {
   }
   return directories;
 }
-
-}  // namespace
 
 void LoadedJob::read_settings(const JobArguments& arguments, Diagnostics& diagnostics) {
   Result<config::Variables> parsed = config::parse_variables(arguments.variables);
@@ -60,9 +56,7 @@ std::unique_ptr<LoadedJob> LoadedJob::load(const JobArguments& arguments, bool o
   terminal.secrets = diagnostics.secrets;
   terminal.say(diagnostics.render());
   if (diagnostics.errors() == 0) return loaded;
-  terminal.world_has_failed = std::ranges::all_of(diagnostics.all(), [](const Diagnostic& said) {
-    return said.severity != Severity::Error || said.detail.transient;
-  });
+  terminal.world_has_failed = diagnostics.may_pass();
   if (!terminal.world_has_failed)
     terminal.say(fmt::format("{} has {}\n", arguments.file, counted(diagnostics.distinct_errors(), "mistake")));
   return nullptr;

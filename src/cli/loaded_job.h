@@ -6,6 +6,9 @@
 
 namespace erne::cli {
 
+/// Those of --plugins and of ERNE_PLUGIN_PATH.
+std::vector<fs::path> plugin_directories(const JobArguments& arguments);
+
 /// A job with all that the command line puts around it. Its parts refer to one another, so it stays where it is.
 struct LoadedJob {
   config::Variables variables;

@@ -4,6 +4,7 @@
 #include "connector/assert/assert_sink.h"
 #include "connector/cdc/cdc.h"
 #include "connector/console/console_sink.h"
+#include "connector/entity/entity.h"
 #include "connector/fake/fake_source.h"
 #include "connector/http/http.h"
 #include "connector/jdbc/jdbc.h"
@@ -26,8 +27,8 @@ std::span<const Plugin> all_plugins() {
       regex_extract_transform(), replace_transform(), row_kind_extractor_transform(), split_transform(),
       sql_transform(), table_rename_transform(),
       // Sinks
-      assert_sink(), console_sink(), http_sink(), jdbc_sink(), kafka_sink(), local_file_sink(), manifest_sink(),
-      s3_file_sink(), socket_sink()};
+      assert_sink(), console_sink(), entity_sink(), http_sink(), jdbc_sink(), kafka_sink(), local_file_sink(),
+      manifest_sink(), s3_file_sink(), socket_sink()};
   return kPlugins;
 }
 

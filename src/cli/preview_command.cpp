@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/columns.h"
 #include "cli/loaded_job.h"
 #include "format/row_encoder.h"
 #include "rehearsal/rehearsal.h"
@@ -42,19 +43,8 @@ std::string as_table(const Shown& shown, std::span<const Batch> batches) {
       for (const Column& column : batch.columns) cells.push_back(cell_text(column, row));
     }
   }
-  std::vector<size_t> widths(lines[0].size());
-  for (const std::vector<std::string>& cells : lines) {
-    for (size_t index = 0; index < cells.size(); ++index)
-      widths[index] = std::max(widths[index], count_characters(cells[index]));
-  }
-  std::string out = fmt::format("{}{}\n", shown.title, shown.label.empty() ? "" : " gives " + shown.label);
-  for (const std::vector<std::string>& cells : lines) {
-    for (size_t index = 0; index < cells.size(); ++index)
-      out.append("  ")
-          .append(cells[index])
-          .append(index + 1 < cells.size() ? widths[index] - count_characters(cells[index]) : 0, ' ');
-    out += '\n';
-  }
+  const std::string out =
+      fmt::format("{}{}\n{}", shown.title, shown.label.empty() ? "" : " gives " + shown.label, aligned(lines, "  "));
   return batches.empty() ? out + "  (no rows)\n" : out;
 }
 

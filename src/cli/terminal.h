@@ -40,7 +40,4 @@ class Terminal {
   std::optional<double> rate_;
 };
 
-/// What became of every row.
-std::string summarize(const Job& job, const RunResult& result, std::chrono::duration<double> elapsed, bool has_state);
-
 }  // namespace erne::cli

@@ -244,14 +244,18 @@ void move_to(Node& node, const Span& span) {
 
 std::optional<Node> load(const SourcePtr& source, Dialect dialect, const Surroundings& surroundings,
                          Diagnostics& diagnostics) {
-  const Result<Syntax> syntax = parse_syntax(source, dialect);
+  const Result<Syntax> syntax = parse_syntax(source, dialect, surroundings.includer);
   if (!diagnostics.accept(syntax)) return std::nullopt;
   return Resolver(*syntax, dialect, surroundings, diagnostics).resolve();
 }
 
 std::optional<Node> parse_embedded(const Node& text, Dialect dialect) {
+  const auto no_file = [](const std::string& /*path*/) -> Result<SourcePtr> {
+    return error("syntax", "a value cannot include a file");
+  };
   Diagnostics diagnostics;
-  std::optional<Node> parsed = load(std::make_shared<SourceText>("", text.text), dialect, {}, diagnostics);
+  std::optional<Node> parsed =
+      load(std::make_shared<SourceText>("", text.text), dialect, {.includer = no_file}, diagnostics);
   if (!parsed || diagnostics.errors() > 0) return std::nullopt;
   move_to(*parsed, text.span);
   return parsed;

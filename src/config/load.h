@@ -15,6 +15,7 @@ namespace erne::config {
 struct Surroundings {
   std::function<std::optional<std::string>(const std::string&)> environment;
   Variables variables;
+  Includer includer = include_from_disk;
 };
 
 /// Parses, merges and substitutes. The result is nothing after a syntax error; a substitution that fails is reported

@@ -27,13 +27,15 @@ Syntax container(Syntax::Form form, const Span& span) { return {.form = form, .n
 class Parser {
  public:
   /// `prefix` is where an included file is put in place, and `includes` counts the files read for one document.
-  Parser(const SourcePtr& source, Dialect dialect, Path prefix, size_t depth, size_t& includes)
+  Parser(const SourcePtr& source, Dialect dialect, Path prefix, size_t depth, size_t& includes,
+         const Includer& includer)
       : lexer_(source),
         dialect_(dialect),
         prefix_(prefix),
         path_(std::move(prefix)),
         depth_(depth),
-        includes_(includes) {}
+        includes_(includes),
+        includer_(includer) {}
 
   Result<Syntax> document() {
     ERNE_TRY(advance());
@@ -256,9 +258,10 @@ class Parser {
     const fs::path stem = shape == "*" ? fs::path(span.source->name).parent_path() / name : fs::path(name);
     for (const char* suffix : {"", ".conf", ".json"}) {
       const fs::path file = stem.string() + suffix;
-      if (std::error_code ignored; !fs::is_regular_file(file, ignored)) continue;
-      ERNE_ASSIGN(const SourcePtr source, read_source(file));
-      ERNE_ASSIGN(Syntax included, Parser(source, dialect_, path_, depth_, includes_).document());
+      ERNE_ASSIGN(const SourcePtr source,
+                  includer_(file).transform_error([&](Error cause) { return std::move(cause).at(span); }));
+      if (!source) continue;
+      ERNE_ASSIGN(Syntax included, Parser(source, dialect_, path_, depth_, includes_, includer_).document());
       if (included.form != Syntax::Form::Object)
         return error("syntax", "{} does not hold an object", file.string()).at(span);
       std::ranges::move(included.assignments, std::back_inserter(into.assignments));
@@ -275,13 +278,19 @@ class Parser {
   Path path_;
   size_t depth_;
   size_t& includes_;
+  const Includer& includer_;
 };
 
 }  // namespace
 
-Result<Syntax> parse_syntax(const SourcePtr& source, Dialect dialect) {
+Result<SourcePtr> include_from_disk(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) ? read_source(path) : nullptr;
+}
+
+Result<Syntax> parse_syntax(const SourcePtr& source, Dialect dialect, const Includer& includer) {
   size_t includes = 0;
-  return Parser(source, dialect, {}, 0, includes).document();
+  return Parser(source, dialect, {}, 0, includes, includer).document();
 }
 
 }  // namespace erne::config

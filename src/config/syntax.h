@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,7 +46,11 @@ struct Assignment {
 
 inline constexpr size_t kMostNesting = 64;
 
+/// Gives a file that is to be included, or null if there is none.
+using Includer = std::function<Result<SourcePtr>(const std::string& path)>;
+Result<SourcePtr> include_from_disk(const std::string& path);
+
 /// Parses a whole document, with the files that it includes.
-Result<Syntax> parse_syntax(const SourcePtr& source, Dialect dialect);
+Result<Syntax> parse_syntax(const SourcePtr& source, Dialect dialect, const Includer& includer);
 
 }  // namespace erne::config

@@ -11,8 +11,6 @@
 namespace erne::event {
 namespace {
 
-constexpr std::array<std::string_view, 7> kStateNames{"CREATED",  "RUNNING", "FAILING", "CANCELING",
-                                                      "FINISHED", "FAILED",  "CANCELED"};
 constexpr std::array<std::string_view, 3> kPartNames{"ENUMERATOR", "READER", "WRITER"};
 constexpr std::array<std::string_view, 4> kChangeNames{"ADD", "DROP", "MODIFY", "CHANGE"};
 constexpr std::array<const char*, 4> kChangeLists{"addedColumns", "droppedColumns", "modifiedColumns",
@@ -32,7 +30,7 @@ class MessageMaker {
   std::vector<Json> operator()(const JobStatus& status) const {
     Json json = begin("JOB_STATUS");
     json["jobName"] = run_.job_name;
-    json["jobStatus"] = kStateNames[static_cast<size_t>(status.state)];
+    json["jobStatus"] = name_of(status.state);
     if (status.error) json["errorMessage"] = *status.error;
     return std::vector<Json>(1, json);
   }

@@ -49,9 +49,9 @@ void Reporter::see(const event::Event& event) {
   }
   if (!is_final(status->state)) return;
   phase_ = Phase::Ended;
-  send(status->state == JobState::Finished ? "COMPLETE"
-       : status->state == JobState::Failed ? "FAIL"
-                                           : "ABORT",
+  send(status->state == JobState::Finished || status->state == JobState::SavepointDone ? "COMPLETE"
+       : status->state == JobState::Failed                                             ? "FAIL"
+                                                                                       : "ABORT",
        status->error);
 }
 

@@ -140,13 +140,14 @@ void JobReporter::begin(const Start& start, Host& host) {
 }
 
 void JobReporter::report(const event::Event& event) {
-  if (destinations_.empty()) return;
+  if (destinations_.empty() && !tap_) return;
   event::Event safe = event;
   if (auto* status = std::get_if<event::JobStatus>(&safe.body); status != nullptr && status->error)
     status->error = mask_secrets(secrets_.masked(*status->error));
   const std::scoped_lock lock(mutex_);
   if (lineage_) lineage_->see(safe);
   for (const event::Message& message : event::to_messages(safe, run_, host_->now())) {
+    if (tap_) tap_(message);
     for (const Destination& destination : destinations_) {
       if (!destination.job_namespace)
         destination.courier->post(destination.names == event::Names::Lifecycle ? with_lifecycle_name(message)

@@ -13,6 +13,9 @@ class JobReporter final : public JobObserver {
   JobReporter(const Job& job, const Settings& settings, std::span<const fs::path> plugin_directories, Severity severity,
               Diagnostics& diagnostics);
 
+  /// Also gets each message, on the thread that reports it. Only before `begin`.
+  void tap(std::function<void(const event::Message&)> listener) { tap_ = std::move(listener); }
+
   /// Lines for `erne explain`.
   [[nodiscard]] std::vector<std::string> explain() const;
   /// Whether a handler was still busy at the end, so that the process should end without running destructors.
@@ -43,6 +46,7 @@ class JobReporter final : public JobObserver {
   const Settings& settings_;
   Secrets secrets_;
   std::vector<Destination> destinations_;
+  std::function<void(const event::Message&)> tap_;
   std::optional<lineage::Graph> graph_;
   Host* host_ = nullptr;
   event::Run run_;

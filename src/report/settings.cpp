@@ -47,7 +47,8 @@ void read_naming(Settings& settings, Diagnostics& diagnostics) {
   const auto wrong = [&](const Node& node, std::string_view expected) {
     diagnostics.fail(error("bad-value", "expected {}", expected).at(node.span));
   };
-  for (const std::optional<Node>* map : {&settings.catalogs, &settings.report_headers, &settings.plugins}) {
+  for (const std::optional<Node>* map :
+       {&settings.catalogs, &settings.report_headers, &settings.plugins, &settings.store.retention}) {
     if (*map && !(*map)->is_object()) wrong(**map, "lines of `name: value`");
   }
   for (const config::Member& catalog : settings.catalogs.value_or(Node()).members)
@@ -88,6 +89,61 @@ auto inside(Outer outer, Inner inner) {
   return [=](Settings& settings) -> auto& { return settings.*outer.*inner; };
 }
 
+void declare_server(Declaration<Settings>& declaration) {
+  using Server = Settings::Server;
+  using Store = Settings::Store;
+  const auto own = [](auto member) { return inside(&Settings::server, member); };
+  const auto store = [](auto member) { return inside(&Settings::store, member); };
+  declaration
+      .optional("server.bind", own(&Server::bind),
+                "The address that `erne serve` listens on. Any but loopback needs a token.")
+      .optional("seatunnel.engine.http.port", own(&Server::port), "Its port. 0 takes any that is free.")
+      .between(0, UINT16_MAX)
+      .optional("seatunnel.engine.http.enable-dynamic-port", own(&Server::tries_other_ports),
+                "Whether it tries the next ports if that is taken.")
+      .optional("seatunnel.engine.http.port-range", own(&Server::port_range), "How many of them.")
+      .between(0, UINT16_MAX)
+      .optional("seatunnel.engine.http.context-path", own(&Server::context_path),
+                "What stands before the path of every route.")
+      .optional("server.data", own(&Server::data), "Its data directory.")
+      .optional("server.token", own(&Server::token), "The token that allows everything. `ERNE_TOKEN` wins over it.")
+      .optional("server.read_token", own(&Server::read_token),
+                "One that allows only reading. `ERNE_READ_TOKEN` wins over it.")
+      .optional("seatunnel.engine.http.enable-basic-auth", own(&Server::has_basic_auth),
+                "Whether the next two count as a token that allows everything.")
+      .optional("seatunnel.engine.http.basic-auth-username", own(&Server::basic_user), "The user.")
+      .optional("seatunnel.engine.http.basic-auth-password", own(&Server::basic_password),
+                "The password. Beyond loopback it must be another than the default.")
+      .optional("server.tls.certificate", own(&Server::certificate),
+                "A PEM file with the certificate and its chain. The port then speaks only TLS.")
+      .optional("server.tls.key", own(&Server::key), "A PEM file with its key.")
+      .optional("seatunnel.engine.http.enable-https", own(&Server::wants_https),
+                "With it, the server does not start without those two.")
+      .optional("server.hosts", own(&Server::hosts),
+                "The names that clients may call the server by, beside those of loopback.")
+      .optional("server.max_body", own(&Server::largest_body), "The largest body of a request.")
+      .optional("seatunnel.engine.history-job-expire-minutes", own(&Server::history_minutes),
+                "How long a job that has ended is kept, unless it can be restored.")
+      .between(0, INT32_MAX)
+      .optional("server.jobs.max_running", own(&Server::most_jobs), "The most jobs that run at once.")
+      .at_least(1)
+      .optional("server.jobs.folders", own(&Server::folders),
+                "The only folders that submitted jobs may read and write. Without it, any.")
+      .optional(
+          "server.jobs.allow_environment", own(&Server::allows_environment),
+          "Whether they may use the server's environment variables, and its logins to AWS, PostgreSQL and Kerberos.")
+      .optional("server.jobs.allow_include", own(&Server::allows_includes),
+                "Whether they may `include` the server's files.")
+      .optional("store.url", store(&Store::url),
+                "A `jdbc:postgresql://` URL, to keep entities there and not in the data directory.")
+      .optional("store.username", store(&Store::user), "Who logs in there.")
+      .optional("store.password", store(&Store::password), "That user's password.")
+      .optional("store.query_timeout", store(&Store::query_timeout), "How long a query of entities may take.")
+      .optional(
+          "store.retention", store(&Store::retention),
+          "How long entities are kept, by service, such as `GenericMetricService: 30d`. It wins over a declaration.");
+}
+
 }  // namespace
 
 Span Settings::span_of(std::string_view name) const {
@@ -97,9 +153,11 @@ Span Settings::span_of(std::string_view name) const {
 
 Plugin settings_plugin() {
   using Receiver = Settings::Receiver;
-  return Declaration<Settings>(Role::Settings, "settings",
-                               "The YAML file that `--settings` or `ERNE_SETTINGS` names. A value may hold `${NAME}`, "
-                               "from `-i` or the environment.")
+  Declaration<Settings> declaration(
+      Role::Settings, "settings",
+      "The YAML file that `--settings` or `ERNE_SETTINGS` names. A value may hold `${NAME}`, "
+      "from `-i` or the environment.");
+  declaration
       .optional("seatunnel.engine.event-report-http.url", &Settings::report_url,
                 "Where events are posted, as JSON arrays.")
       .optional("seatunnel.engine.event-report-http.headers", &Settings::report_headers,
@@ -141,8 +199,9 @@ Plugin settings_plugin() {
       .optional("lineage.aliases", &Settings::aliases,
                 "A list of `namespace`, perhaps `name`, and the `as_namespace` or `as_name` that they become.")
       .optional("lineage.catalogs", &Settings::catalogs, "The type of each Flink catalog, by its name.")
-      .example("events:\n  log: true\nlineage:\n  namespace: analytics")
-      .done();
+      .example("events:\n  log: true\nlineage:\n  namespace: analytics");
+  declare_server(declaration);
+  return declaration.done();
 }
 
 Settings load_settings(const std::optional<std::string>& file, const config::Variables& variables,
@@ -171,6 +230,13 @@ Settings load_settings(const std::optional<std::string>& file, const config::Var
   read_client_variables(settings);
   for (const Settings::Receiver* receiver : {&settings.gravitino, &settings.receiver})
     diagnostics.secrets.add(receiver->token);
+  Settings::Server& server = settings.server;
+  for (const auto& [name, token] : {std::pair{"ERNE_TOKEN", &server.token}, {"ERNE_READ_TOKEN", &server.read_token}}) {
+    if (const std::string given = config::environment_variable(name).value_or(""); !given.empty()) *token = given;
+  }
+  for (const std::string* secret : {&server.token, &server.read_token, &settings.store.password})
+    diagnostics.secrets.add(*secret);
+  if (server.basic_password != Settings::Server().basic_password) diagnostics.secrets.add(server.basic_password);
   for (const config::Member& header : settings.report_headers.value_or(Node()).members) {
     if (is_secret_name(header.key)) diagnostics.secrets.add(header.value.to_text());
   }

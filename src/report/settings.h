@@ -14,6 +14,38 @@ struct Settings {
     std::optional<std::string> job_namespace;
   };
 
+  /// For `erne serve`.
+  struct Server {
+    std::string bind = "127.0.0.1";
+    int64_t port = 8080;
+    bool tries_other_ports = false;
+    int64_t port_range = 100;
+    std::string context_path;
+    std::string data = "erne-data";
+    std::string token;
+    std::string read_token;
+    bool has_basic_auth = false;
+    std::string basic_user = "admin";
+    std::string basic_password = "admin";
+    bool wants_https = false;
+    std::string certificate;
+    std::string key;
+    std::vector<std::string> hosts;
+    ByteCount largest_body{uint64_t{16} << 20U};
+    int64_t history_minutes = 1440;
+    int64_t most_jobs = 100;
+    std::vector<std::string> folders;
+    bool allows_environment = false;
+    bool allows_includes = false;
+  };
+  struct Store {
+    std::string url;
+    std::string user;
+    std::string password;
+    Milliseconds query_timeout{30'000};
+    std::optional<config::Node> retention;
+  };
+
   config::Node root;
   JobDefaults defaults;
 
@@ -34,6 +66,9 @@ struct Settings {
   lineage::Naming naming;
   std::optional<config::Node> aliases;
   std::optional<config::Node> catalogs;
+
+  Server server;
+  Store store;
 
   /// Where a setting's value is written, if it is.
   [[nodiscard]] Span span_of(std::string_view name) const;

@@ -45,7 +45,8 @@ class LocalBytes final : public ByteSource {
 
 class LocalStore final : public Store {
  public:
-  explicit LocalStore(std::string root) : root_(std::move(root)) {}
+  LocalStore(std::string root, ConfinementPtr confinement)
+      : root_(std::move(root)), confinement_(std::move(confinement)) {}
 
   [[nodiscard]] const std::string& root() const override { return root_; }
   [[nodiscard]] std::string url() const override { return (fs::absolute(root_) / "").lexically_normal().parent_path(); }
@@ -58,6 +59,7 @@ class LocalStore final : public Store {
     for (std::vector<fs::path> pending{root_}; !pending.empty();) {
       const fs::path path = std::move(pending.back());
       pending.pop_back();
+      ERNE_TRY(admit(confinement_, path));
       std::error_code code;
       struct statx facts{};
       if (::statx(AT_FDCWD, path.c_str(), 0, kWantedFacts, &facts) != 0) {
@@ -83,6 +85,7 @@ class LocalStore final : public Store {
   }
 
   [[nodiscard]] Result<ByteSourcePtr> open(const Listed& wanted) const override {
+    ERNE_TRY(admit(confinement_, wanted.path));
     Result<File> file = File::open(wanted.path, O_RDONLY);
     if (std::error_code code; !file && !fs::exists(wanted.path, code) && !code) return nullptr;
     if (!file) return std::move(file.error());
@@ -127,11 +130,14 @@ class LocalStore final : public Store {
 
  private:
   std::string root_;
+  ConfinementPtr confinement_;
 };
 
 }  // namespace
 
-StorePtr local_store(std::string root) { return std::make_shared<const LocalStore>(std::move(root)); }
+StorePtr local_store(std::string root, ConfinementPtr confinement) {
+  return std::make_shared<const LocalStore>(std::move(root), std::move(confinement));
+}
 
 std::vector<Listed> list_namesakes(const std::string& file) {
   const fs::path parent = fs::path(file).parent_path();

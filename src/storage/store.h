@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/byte_source.h"
+#include "base/confinement.h"
 
 /// Where files are kept: a directory on disk, or a prefix in S3.
 namespace erne::storage {
@@ -117,7 +118,7 @@ class Store {
 };
 using StorePtr = std::shared_ptr<const Store>;
 
-StorePtr local_store(std::string root);
+StorePtr local_store(std::string root, ConfinementPtr confinement);
 /// The files in the same directory as `file` whose names begin as its name does, up to the first dot.
 std::vector<Listed> list_namesakes(const std::string& file);
 

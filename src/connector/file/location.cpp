@@ -101,7 +101,9 @@ storage::StorePtr local_store_for(const LocationOptions& options, const Setup& s
     setup.fail("path", error("bad-value", "expected a path on this machine, and not a URL")
                            .with_help(is_s3_url(path) ? "use S3File" : ""));
   }
-  return storage::local_store(std::string(path.empty() ? "." : path));
+  const std::string root(path.empty() ? "." : path);
+  std::ignore = setup.admits("path", root);
+  return storage::local_store(root, setup.confinement);
 }
 
 storage::StorePtr s3_store_for(const LocationOptions& options, const Setup& setup, S3Settings& settings) {
@@ -117,6 +119,9 @@ storage::StorePtr s3_store_for(const LocationOptions& options, const Setup& setu
     if (!given->empty()) *target = *given;
   }
   if (!provider.empty() || !settings.anonymous) check_credentials(provider, setup, settings);
+  if (hides_environment(setup.confinement) && settings.access_key.empty() && !settings.anonymous)
+    setup.fail("path", error("forbidden", "a job on this server cannot use the server's own AWS credentials")
+                           .with_help("give `access_key` and `secret_key`, or set `server.jobs.allow_environment`"));
   if (!RE2::FullMatch(settings.endpoint, R"(|(https?://)?[\w.:\[\]-]+(/[\w./-]*)?)"))
     setup.fail("fs.s3a.endpoint", error("bad-value", "expected a host, perhaps with http:// or https:// and a port"));
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/charset.h"
+#include "base/query_string.h"
 #include "base/text.h"
 
 namespace erne::http {
@@ -102,13 +103,7 @@ DatasetAddress Request::dataset() const {
 std::string form_encoded(const Pairs& pairs) {
   std::string out;
   for (const auto& [name, value] : pairs) {
-    for (const std::string* text : {&name, &value}) {
-      out += text == &value ? "=" : out.empty() ? "" : "&";
-      for (const char byte : *text)
-        out += is_word_byte(byte) || byte == '-' || byte == '.'
-                   ? std::string(1, byte)
-                   : fmt::format("%{:02X}", static_cast<unsigned char>(byte));
-    }
+    out += fmt::format("{}{}={}", out.empty() ? "" : "&", url_encoded(name), url_encoded(value));
   }
   return out;
 }

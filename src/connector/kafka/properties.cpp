@@ -82,6 +82,7 @@ class Translator {
                   "max.block.ms buffer.memory default.api.timeout.ms send.buffer.bytes "
                   "receive.buffer.bytes ssl.protocol ssl.enabled.protocols client.dns.lookup"))
       return note("it is for the Java client");
+    if (setup_.confinement) ERNE_TRY(confine(name, value));
     if (name == "sasl.jaas.config") return take_login(value);
     if (name == "ssl.truststore.location") return take_trust(value);
     if (name == "ssl.keystore.location") return take_identity(value);
@@ -91,6 +92,17 @@ class Translator {
   }
 
  private:
+  /// Some properties name files, run a command, load a library, or log in as the machine.
+  [[nodiscard]] Status confine(const std::string& name, const std::string& value) const {
+    const bool runs_code = RE2::PartialMatch(name, R"(kinit\.cmd|^ssl\.(engine|providers))");
+    const bool borrows_login =
+        name.starts_with("sasl.kerberos") || name.contains("metadata.authentication") || value == "GSSAPI";
+    if (runs_code || (borrows_login && hides_environment(setup_.confinement)))
+      return error("forbidden", "a job on a server cannot set `{}`{}", name,
+                   runs_code ? "" : " so, without `server.jobs.allow_environment`");
+    return RE2::PartialMatch(name, R"(\.(location|file|keytab)$)") ? admit(setup_.confinement, value) : Status();
+  }
+
   Status set(const std::string& name, const std::string& value) {
     const std::unique_ptr<rd_kafka_conf_t, decltype(&rd_kafka_conf_destroy)> trial(rd_kafka_conf_new(),
                                                                                    rd_kafka_conf_destroy);

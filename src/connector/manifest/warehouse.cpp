@@ -114,6 +114,13 @@ Warehouse::Warehouse(const CopyOptions& options, CopyPlan plan, const Setup& set
   if (!options.user.empty()) parameters_["user"] = options.user;
   if (!options.password.empty()) parameters_["password"] = options.password;
   setup.diagnostics.secrets.add(parameters_["password"]);
+  for (const auto& [name, value] : parameters_) {
+    if (RE2::FullMatch(name, "passfile|ssl(cert|key|rootcert|crl|crldir|keylogfile)"))
+      std::ignore = setup.admits("copy.url", value);
+    if (name == "service" && hides_environment(setup.confinement))
+      setup.fail("copy.url", error("forbidden", "a job on this server cannot use the server's own `service` file"));
+  }
+  if (hides_environment(setup.confinement) && parameters_["password"].empty()) parameters_["password"] = kNoPassword;
   name_ = fmt::format("{}:{}/{}", parameters_["host"], parameters_["port"], parameters_["dbname"]);
   std::string table = plan_.table;
   RE2::GlobalReplace(&table, R"re("("?))re", R"(\1)");

@@ -3,8 +3,8 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/query_string.h"
 #include "base/text.h"
 #include "data/number_text.h"
 
@@ -83,18 +83,6 @@ Status take_parameter(const std::string& name, const std::string& value, Address
   return {};
 }
 
-std::string unescaped(std::string_view text) {
-  std::string out;
-  for (size_t at = 0; at < text.size(); ++at) {
-    unsigned byte = 0;
-    const bool is_escape = text[at] == '%' && at + 2 < text.size() &&
-                           std::from_chars(&text[at + 1], &text[at + 2] + 1, byte, 16).ptr == &text[at + 2] + 1;
-    out += is_escape ? static_cast<char>(byte) : text[at];
-    at += is_escape ? 2 : 0;
-  }
-  return out;
-}
-
 }  // namespace
 
 std::optional<Address> Address::of(const LoginOptions& options, const Setup& setup) {
@@ -112,13 +100,13 @@ std::optional<Address> Address::of(const LoginOptions& options, const Setup& set
   }
   address.dialect = to_lower(scheme) == "postgresql" ? Dialect::Postgres : Dialect::MySql;
   address.port = static_cast<int>(parse_integer(port).value_or(address.dialect == Dialect::Postgres ? 5432 : 3306));
-  address.database = unescaped(address.database);
+  address.database = url_decoded(address.database);
   if (address.host.starts_with('[')) address.host = address.host.substr(1, address.host.size() - 2);
   std::vector<std::pair<std::string, std::string>> given;
   for (const std::string_view pair : split(query, "&")) {
     const size_t equals = std::min(pair.find('='), pair.size());
     if (!pair.empty())
-      given.emplace_back(pair.substr(0, equals), equals < pair.size() ? unescaped(pair.substr(equals + 1)) : "true");
+      given.emplace_back(pair.substr(0, equals), equals < pair.size() ? url_decoded(pair.substr(equals + 1)) : "true");
   }
   for (const config::Member& member : options.properties.value_or(config::Node()).members)
     given.emplace_back(member.key, member.value.to_text());
@@ -127,6 +115,11 @@ std::optional<Address> Address::of(const LoginOptions& options, const Setup& set
     if (is_secret_name(name)) setup.diagnostics.secrets.add(value);
     if (Status taken = take_parameter(name, value, address, setup); !taken) setup.fail("url", std::move(taken.error()));
   }
+  for (const char* name : {"sslrootcert", "sslcert", "sslkey"}) {
+    if (address.parameters.contains(name)) std::ignore = setup.admits("url", address.parameters[name]);
+  }
+  if (hides_environment(setup.confinement) && address.password.empty() && address.dialect == Dialect::Postgres)
+    address.password = kNoPassword;
   if (address.database.empty() && address.dialect == Dialect::Postgres) address.database = address.user;
   return setup.diagnostics.errors() == errors_before ? std::optional(address) : std::nullopt;
 }

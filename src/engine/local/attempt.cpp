@@ -248,7 +248,10 @@ Progress Attempt::progress() const {
     total.add(counts(stage));
     if (job_.stages[stage].source() != nullptr) progress.rows_read += total.rows_read();
     if (job_.stages[stage].sink() != nullptr) progress.rows_written += total.rows_in;
+    progress.rows_rejected += total.rejected;
+    progress.flows.push_back(std::move(total.flows));
   }
+  for (const Queue& queue : queues_) progress.queued += queue.messages.size();
   for (const std::unique_ptr<Task>& task : tasks_) {
     if (!task->is_source() || !progress.share) continue;
     progress.share = task->share().transform(

@@ -10,8 +10,15 @@ struct Progress {
   /// Since the job began.
   uint64_t rows_read = 0;
   uint64_t rows_written = 0;
+  uint64_t rows_rejected = 0;
   /// Of the input, where all sources know their size.
   std::optional<Share> share;
+  /// The Counts::flows of each stage: now, when this run began, and at the last checkpoint that is committed.
+  std::vector<std::vector<Flow>> flows;
+  std::vector<std::vector<Flow>> flows_before;
+  std::vector<std::vector<Flow>> flows_committed;
+  /// Batches and barriers that wait between stages.
+  size_t queued = 0;
 };
 
 /// One go at a job, from a checkpoint until it ends, stops or fails.

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "base/buffer.h"
 #include "base/serial.h"
 
 namespace erne {
 namespace {
 
 constexpr std::string_view kMagic = "ERNECKPT";
-/// Version 1 has no counts of filtered and rejected rows.
+/// Version 1 has no counts of filtered and rejected rows, and none for each table.
 constexpr uint64_t kVersion = 2;
 constexpr std::string_view kName = "the checkpoint";
 
@@ -24,19 +23,11 @@ std::vector<std::string> read_texts(Deserializer& in) {
   return texts;
 }
 
-std::string seal(std::string_view body) {
-  const auto checksum = std::bit_cast<std::array<char, sizeof(uint64_t)>>(stable_hash(body));
-  return std::string(kMagic).append(checksum.data(), checksum.size()).append(body);
-}
+std::string seal(std::string_view body) { return sealed(kMagic, body); }
 
 /// Checks the checksum, and reads the version that the body begins with.
 Result<Deserializer> unseal(std::string_view bytes, uint64_t* version = nullptr) {
-  constexpr size_t kHeadSize = kMagic.size() + sizeof(uint64_t);
-  if (bytes.size() < kHeadSize || !bytes.starts_with(kMagic) ||
-      load_unaligned<uint64_t>(bytes.substr(kMagic.size()).data()) != stable_hash(bytes.substr(kHeadSize))) {
-    return error("damaged-state", "its checksum does not match");
-  }
-  Deserializer in(bytes.substr(kHeadSize));
+  ERNE_ASSIGN(Deserializer in, unsealed(kMagic, bytes));
   ERNE_ASSIGN(const uint64_t found, in.version_up_to(kVersion, kName));
   if (version != nullptr) *version = found;
   return in;
@@ -77,6 +68,8 @@ std::string Checkpoint::encode() const {
         .count(part.counts.rejected)
         .count(part.counts.tally.counts().size());
     for (const auto& [fate, rows] : part.counts.tally.counts()) out.text(fate).count(rows);
+    out.count(part.counts.flows.size());
+    for (const Flow& flow : part.counts.flows) out.count(flow.rows).count(flow.bytes);
     out.count(part.columns.size());
     for (const auto& [name, type] : part.columns) out.text(name).text(type);
   }
@@ -114,6 +107,8 @@ Result<Checkpoint> Checkpoint::decode(std::string_view bytes) {
       const std::string_view fate = in.text();
       part.counts.tally.add(fate, in.count());
     }
+    part.counts.flows.resize(version > 1 ? in.length() : 0);
+    for (Flow& flow : part.counts.flows) flow = {in.count(), in.count()};
     part.columns.resize(in.length());
     for (auto& [name, type] : part.columns) std::tie(name, type) = std::pair{in.text(), in.text()};
   }

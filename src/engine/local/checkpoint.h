@@ -8,6 +8,12 @@
 
 namespace erne {
 
+struct Flow {
+  uint64_t rows = 0;
+  /// Of the values that were decoded.
+  uint64_t bytes = 0;
+};
+
 /// What became of the rows of one stage.
 struct Counts {
   /// Of a sink, those that it wrote.
@@ -18,6 +24,14 @@ struct Counts {
   uint64_t filtered = 0;
   uint64_t rejected = 0;
   Tally tally;
+  /// For each output of a source, and for the input of a sink. Those at the end may be missing.
+  std::vector<Flow> flows;
+
+  void add_flow(size_t index, Flow more) {
+    if (index >= flows.size()) flows.resize(index + 1);
+    flows[index].rows += more.rows;
+    flows[index].bytes += more.bytes;
+  }
 
   /// Of a source.
   [[nodiscard]] uint64_t rows_read() const { return rows_out + rejected; }
@@ -28,6 +42,7 @@ struct Counts {
     filtered += other.filtered;
     rejected += other.rejected;
     tally.add(other.tally);
+    for (size_t index = 0; index < other.flows.size(); ++index) add_flow(index, other.flows[index]);
   }
 };
 

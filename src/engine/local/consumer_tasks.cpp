@@ -209,10 +209,12 @@ class SinkTask final : public ConsumerTask {
   Status take_rows(Lock& lock, Origin /*origin*/, RowsMessage rows) override {
     Tally tally;
     const TablePtr table = rows.batch.table;
+    const Flow taken{rows.batch.rows, rows.batch.bytes()};
     ERNE_ASSIGN(const std::vector<Rejected> rejected,
                 unlocked(lock, [&] { return write(std::exchange(rows.batch, {}), tally); }));
     own_counts().tally.add(tally);
     own_counts().rows_in -= rejected.size();
+    own_counts().add_flow(0, {taken.rows - rejected.size(), taken.bytes});
     reject(*table, rejected);
     set_full(writer_->is_full());
     return {};

@@ -80,6 +80,7 @@ class Runner {
     RunResult result{.resumed_from = phase_ != Phase::New ? std::optional(latest_.number) : std::nullopt};
     const bool finished_before = latest_.finished;
     const uint64_t read_before = rows_read();
+    flows_before_ = latest_flows();
     const Status outcome = run_with_retries();
     // Files that a durable checkpoint still has to commit must stay.
     if (phase_ == Phase::Committed || (!state_ && phase_ != Phase::New)) {
@@ -99,6 +100,7 @@ class Runner {
         result.stages.back().notes.emplace_back("the commit of the last checkpoint did not finish");
     }
     result.checkpoint = latest_.number;
+    result.progress = with_history({.flows = latest_flows()});
     result.rows_read = rows_read() - read_before;
     return result;
   }
@@ -193,7 +195,9 @@ class Runner {
     const auto complete_next = [this](Checkpoint checkpoint) {
       return complete(std::move(checkpoint)).transform([&] { return &std::as_const(latest_); });
     };
-    Status outcome = attempt.run({complete_next, show_, [this] { enter(event::JobState::Canceling); }});
+    std::function<void(const Progress&)> show;
+    if (show_) show = [this](const Progress& progress) { show_(with_history(progress)); };
+    Status outcome = attempt.run({complete_next, show, [this] { enter(event::JobState::Canceling); }});
     for (size_t stage = 0; stage < notes_.size(); ++stage) {
       const bool reports = job_.stages[stage].source() != nullptr ? !latest_.finished : outcome.has_value();
       notes_[stage] = reports ? attempt.report(stage) : std::vector<std::string>();
@@ -263,6 +267,18 @@ class Runner {
     return {};
   }
 
+  [[nodiscard]] std::vector<std::vector<Flow>> latest_flows() const {
+    std::vector<std::vector<Flow>> flows;
+    for (const Checkpoint::Part& part : latest_.parts) flows.push_back(part.counts.flows);
+    return flows;
+  }
+
+  [[nodiscard]] Progress with_history(Progress progress) const {
+    progress.flows_before = flows_before_;
+    progress.flows_committed = latest_flows();
+    return progress;
+  }
+
   [[nodiscard]] uint64_t rows_read() const {
     uint64_t rows = 0;
     for (size_t stage = 0; stage < job_.stages.size(); ++stage)
@@ -279,6 +295,7 @@ class Runner {
   uint64_t run_number_ = 1;
   std::optional<event::JobState> job_state_;
   std::vector<std::vector<std::string>> notes_;
+  std::vector<std::vector<Flow>> flows_before_;
 };
 
 }  // namespace

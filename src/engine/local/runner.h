@@ -20,6 +20,8 @@ struct RunResult {
   std::optional<uint64_t> resumed_from;
   /// By this run.
   uint64_t rows_read = 0;
+  /// Only its flows are set.
+  Progress progress;
 };
 
 /// Runs a job in this process: resumes it from `state_directory` if there is one, and retries what may pass.

@@ -45,7 +45,13 @@ void Scheduler::work() {
     constexpr int kLooksAfterHelping = 200;
     if (task->urge() == Task::Urge::Help) looks_left = kLooksAfterHelping;
     ++running_;
-    task->run(lock);
+    try {
+      task->run(lock);
+    } catch (const std::exception& failure) {
+      // Such as a lack of memory. Other jobs may share the process.
+      if (!lock.owns_lock()) lock.lock();
+      board_.fail(error("internal", "the job cannot go on: {}", failure.what()));
+    }
     --running_;
   }
 }

@@ -40,19 +40,6 @@ Result<std::map<std::pair<uint64_t, std::string>, fs::path>> list(const fs::path
   return files;
 }
 
-Status rename_durably(const fs::path& from, const fs::path& to) {
-  std::error_code code;
-  fs::rename(from, to, code);
-  if (code) return file_error("create", to, code);
-  return sync_directory(to.parent_path());
-}
-
-Status write_durably(const fs::path& path, std::string_view bytes) {
-  ERNE_ASSIGN(File file, File::open(path, O_WRONLY | O_CREAT | O_TRUNC));
-  ERNE_TRY(file.write(bytes));
-  return file.sync();
-}
-
 /// Going back to an earlier checkpoint would write again what this one committed.
 Error unusable(const fs::path& path, const Error& cause) {
   return error(cause.code, "cannot use {}: {}", path.string(), cause.message)

@@ -20,6 +20,7 @@ bool Task::has_room() const {
 
 void Task::send(size_t output, const RowsMessage& rows) {
   (output == stage_.dead_letters ? counts_.rejected : counts_.rows_out) += rows.batch.rows + rows.screened_out;
+  if (is_source()) counts_.add_flow(output, {rows.batch.rows + rows.screened_out, rows.batch.bytes()});
   board_.host.tap(stage_index_, output, rows.batch);
   for (Route& route : routes_) {
     if (route.output != output) continue;

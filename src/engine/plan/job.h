@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "api/plugin.h"
+#include "config/load.h"
+#include "config/variables.h"
 
 namespace erne {
 
@@ -113,6 +115,8 @@ struct Job {
   JobSettings settings;
   std::vector<Stage> stages;
   std::optional<std::filesystem::path> state_directory;
+  /// The `env` block, with its variables filled in.
+  config::Node env;
 
   /// If not, the columns of a source are unknown since it was not connected to, and the job cannot run.
   [[nodiscard]] bool is_whole() const {
@@ -135,9 +139,14 @@ struct JobRequest {
   /// Tells of a failure to do so, and waits before the next try. Without it there is none.
   std::function<void(const Error& warning, Milliseconds pause)> before_retry;
   decltype(Setup::saved_state) saved_state;
+  ConfinementPtr confinement;
+  decltype(config::Surroundings::environment) environment = config::environment_variable;
+  config::Includer includer = config::include_from_disk;
 
   [[nodiscard]] Severity unknown_option() const { return strict ? Severity::Error : Severity::Warning; }
 };
+
+config::Dialect dialect_of(const SourceText& job_file);
 
 /// Reports all mistakes that it can find, and gives nothing if there was any. It changes nothing outside.
 std::optional<Job> plan_job(const JobRequest& request, std::span<const Plugin> plugins, Diagnostics& diagnostics);

@@ -1,20 +1,6 @@
 #include "engine/plan/path_check.h"
 
 namespace erne {
-namespace {
-
-namespace fs = std::filesystem;
-
-/// Whether `path` is `directory` or lies below it, once links are followed.
-bool lies_within(const fs::path& path, const fs::path& directory) {
-  const auto resolved = [](const fs::path& given) {
-    std::error_code ignored;
-    return (fs::weakly_canonical(fs::absolute(given, ignored), ignored) / "").lexically_normal().native();
-  };
-  return resolved(path).starts_with(resolved(directory));
-}
-
-}  // namespace
 
 void check_paths(const Job& job, const JobRequest& request, Diagnostics& diagnostics) {
   std::vector<fs::path> inputs;
@@ -22,6 +8,8 @@ void check_paths(const Job& job, const JobRequest& request, Diagnostics& diagnos
   std::vector<std::pair<fs::path, std::string_view>> precious{{".", "the current directory"},
                                                               {request.file->name, "the job file"}};
   if (request.state_directory) precious.emplace_back(*request.state_directory, "the state directory");
+  for (const fs::path& own : request.confinement ? request.confinement->closed : std::vector<fs::path>())
+    precious.emplace_back(own, "files of the server");
   for (const Stage& stage : job.stages) {
     if (const auto read = stage.source() != nullptr ? stage.source()->reads() : std::nullopt)
       precious.emplace_back(inputs.emplace_back(*read), "the job's own input");

@@ -78,6 +78,7 @@ class Planner {
           error("ignored-option", "`{}` has no effect: it is for Spark or Flink", member.key).at(member.key_span));
       foreign.push_back(member.key);
     }
+    job_.env = env;
     JobSettings& settings = job_.settings;
     bind_options(plugin.options, env, {"env", foreign, unknown_option_}, &settings, diagnostics_);
     const Setup setup{env, diagnostics_};
@@ -161,6 +162,10 @@ std::vector<Field> dead_letter_fields() {
   return fields;
 }
 
+config::Dialect dialect_of(const SourceText& job_file) {
+  return to_lower(job_file.name).ends_with(".json") ? config::Dialect::Json : config::Dialect::SeaTunnel;
+}
+
 std::optional<Job> plan_job(const JobRequest& request, std::span<const Plugin> plugins, Diagnostics& diagnostics) {
   const std::string extension = to_lower(fs::path(request.file->name).extension().native());
   if (extension == ".sql") {
@@ -172,9 +177,8 @@ std::optional<Job> plan_job(const JobRequest& request, std::span<const Plugin> p
   for (const auto& [name, value] : request.variables) {
     if (is_secret_name(name)) diagnostics.secrets.add(value);
   }
-  const config::Dialect dialect = extension == ".json" ? config::Dialect::Json : config::Dialect::SeaTunnel;
-  const std::optional<Node> root =
-      config::load(request.file, dialect, {config::environment_variable, request.variables}, diagnostics);
+  const std::optional<Node> root = config::load(
+      request.file, dialect_of(*request.file), {request.environment, request.variables, request.includer}, diagnostics);
   if (!root) return std::nullopt;
   Job job = Planner(request, plugins, diagnostics).plan(*root);
   if (diagnostics.errors() > errors_before) return std::nullopt;

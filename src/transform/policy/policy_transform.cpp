@@ -107,6 +107,7 @@ std::optional<policy::Plan> compile(const PolicyOptions& options, const Setup& s
   }
   const policy::CompileOptions wanted{std::move(given), options.causes_column.has_value()};
   if (options.query) return compile_embedded(*options.query, wanted, setup.diagnostics);
+  if (!setup.admits("file", options.file.value_or(""))) return std::nullopt;
   const Result<SourcePtr> source = read_source(options.file.value_or(""));
   if (!source) setup.fail("file", source.error());
   return source ? policy::compile(*source, wanted, setup.diagnostics) : std::nullopt;

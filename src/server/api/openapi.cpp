@@ -1,0 +1,120 @@
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "event/message.h"
+#include "server/api/routes.h"
+
+namespace erne::server {
+namespace {
+
+using event::Json;
+
+/// A schema is written short: a JSON type, the name of another, or either with `[]` or `{}` for an array or a map of
+/// it. An object lists its members, with a `?` behind those that may be missing, and an array lists alternatives.
+constexpr std::string_view kSchemas = R"json({
+  "Object": "object",
+  "Key": "string",
+  "Status": {"status": "string"},
+  "Failure": {"status": "string", "message": "string"},
+  "Accepted": {"jobId": "string", "jobName": "string"},
+  "JobId": {"jobId": ["string", "integer"]},
+  "Stop": {"jobId": ["string", "integer"], "isStopWithSavePoint?": "boolean", "force?": "boolean"},
+  "Job": {"jobId": "string", "jobName?": "string", "jobStatus?": "JobStatus", "createTime?": "string",
+          "startTime?": ["string", "null"], "finishTime?": "string", "errorMsg?": ["string", "null"],
+          "envOptions?": "string{}", "isStartWithSavePoint?": "boolean", "jobDag?": "JobDag",
+          "pluginJarsUrls?": "object[]", "metrics?": "JobMetric{}"},
+  "JobMetric": ["string", "string{}"],
+  "JobDag": {"jobId": "string", "envOptions": "string{}", "pipelineEdges": "Edge[]{}", "vertexInfoMap": "Vertex[]"},
+  "Edge": {"inputVertexId": "string", "targetVertexId": "string"},
+  "Vertex": {"vertexId": "integer", "type": "string", "vertexName": "string", "tablePaths": "string[]"},
+  "Jobs": ["Job[]", {"data": "Job[]", "total": "integer"}],
+  "Overview": "string{}",
+  "Log": {"node": "string", "logLink": "string", "logName": "string"},
+  "Backup": {"file": "string", "jobs": "integer", "types": "integer", "entities": "integer"},
+  "EntityType": {"service": "string", "table": "string", "columnFamily": "string", "prefix": "string",
+                 "timeSeries": "boolean", "partition?": "string[]", "tags?": "string[]", "fields?": "string{}",
+                 "indexes?": "Index[]", "retention?": "string"},
+  "Index": {"name": "string", "columns": "string[]", "unique?": "boolean"},
+  "Entity": {"prefix?": "string", "encodedRowkey?": "Key", "timestamp?": "integer", "tags?": "string{}"},
+  "EntityOrKey": ["Entity", "Key"],
+  "Meta": {"totalResults": "integer", "elapsedms": "integer", "firstTimestamp?": "integer", "lastTimestamp?": "integer",
+           "nextRowkey?": "Key", "keyNames?": "string[]", "valueNames?": "string[]", "seriesStart?": "integer",
+           "seriesInterval?": "integer"},
+  "Envelope": {"success": "boolean", "meta": "Meta", "obj": "array"},
+  "MetricKeys": {"success": "boolean", "encodedRowkeys": "Key[]"},
+  "EntityFailure": {"success": "boolean", "exception": "string", "code": "string", "offset?": "integer", "length?": "integer"}
+})json";
+
+Json schema_of(const Json& brief) {
+  Json schema;
+  if (brief.is_array()) {
+    for (const Json& alternative : brief) schema["anyOf"].push_back(schema_of(alternative));
+    return schema;
+  }
+  if (brief.is_object()) {
+    schema["type"] = "object";
+    for (const auto& [name, member] : brief.items()) {
+      schema["properties"][name.substr(0, name.find('?'))] = schema_of(member);
+      if (!name.ends_with('?')) schema["required"].push_back(name);
+    }
+    return schema;
+  }
+  const std::string name = brief;
+  if (name.ends_with("[]")) return {{"type", "array"}, {"items", schema_of(name.substr(0, name.size() - 2))}};
+  if (name.ends_with("{}"))
+    return {{"type", "object"}, {"additionalProperties", schema_of(name.substr(0, name.size() - 2))}};
+  return name[0] >= 'a' ? Json{{"type", name}} : Json{{"$ref", "#/components/schemas/" + name}};
+}
+
+Json content_of(std::string_view what) {
+  Json content;
+  if (what == "multipart/form-data") {
+    content[what]["schema"] = schema_of({{"config_file", "string"}, {"context?", "string"}});
+  } else {
+    content[what.contains('/') ? what : "application/json"]["schema"] = schema_of(what.contains('/') ? "string" : what);
+  }
+  if (what == "Log[]") content.update({{"text/html", Json::object()}, {"text/plain", Json::object()}});
+  return content;
+}
+
+Json operation_of(const Route& route) {
+  Json operation{{"summary", route.summary}};
+  if (const size_t open = route.path.find('{'); open != std::string_view::npos)
+    operation["parameters"].push_back({{"name", route.path.substr(open + 1, route.path.size() - open - 2)},
+                                       {"in", "path"},
+                                       {"required", true},
+                                       {"schema", schema_of("string")}});
+  for (const Route::Parameter& parameter : route.parameters)
+    operation["parameters"].push_back(
+        {{"name", parameter.name}, {"in", "query"}, {"description", parameter.doc}, {"schema", schema_of("string")}});
+  if (!route.takes.empty()) operation["requestBody"]["content"] = content_of(route.takes);
+  operation["responses"]["200"] = {{"description", "Done."}, {"content", content_of(route.gives)}};
+  operation["responses"]["default"] = {
+      {"description", "Why not."},
+      {"content", content_of(route.path.starts_with("/rest/") ? "EntityFailure" : "Failure")}};
+  if (route.access == Access::Open) operation["security"] = Json::array();
+  operation["x-access"] = std::array{"open", "read", "write"}[static_cast<size_t>(route.access)];
+  return operation;
+}
+
+}  // namespace
+
+std::string openapi_document(const Router& router) {
+  Json document = Json::parse(
+      R"({"openapi": "3.1.0", "info": {"title": "Erne"}, "servers": [{}], "security": [{"bearer": []}, {"basic": []}], "paths": {},
+    "components": {"securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}, "basic": {"type": "http", "scheme": "basic"}}}})");
+  document["info"]["version"] = ERNE_VERSION;
+  document["servers"][0]["url"] = router.context_path().empty() ? "/" : router.context_path();
+  for (const Route& route : router.routes())
+    document["paths"][route.path][to_lower(route.method)] = operation_of(route);
+  Json briefs = Json::parse(kSchemas);
+  Json flat = briefs["Meta"];
+  flat.update({{"success", "boolean"}, {"obj", "array"}});
+  briefs["FlatEnvelope"] = flat;
+  Json& schemas = document["components"]["schemas"];
+  for (const auto& [name, brief] : briefs.items()) schemas[name] = schema_of(brief);
+  schemas["JobStatus"]["enum"] = event::kJobStateNames;
+  return document.dump(2) + "\n";
+}
+
+}  // namespace erne::server

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "server/data/data_directory.h"
+#include "server/http/router.h"
+#include "server/jobs/job_service.h"
+
+namespace erne::server {
+
+/// What routes work with. It outlives them.
+struct Services {
+  const Settings& settings;
+  const DataDirectory& data;
+  JobService& jobs;
+  EventFeed& events;
+  const std::atomic<bool>& is_stopping;
+};
+
+void add_job_routes(Router& router, const Services& services);
+void add_log_routes(Router& router, const Services& services);
+void add_entity_routes(Router& router, store::Store& store);
+void add_operation_routes(Router& router, const Services& services);
+
+std::string metrics_text(const Router& router, const Services& services, bool is_open_metrics);
+std::string openapi_document(const Router& router);
+
+Result<int64_t> parse_job_id(std::string_view text);
+
+}  // namespace erne::server

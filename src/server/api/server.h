@@ -1,0 +1,56 @@
+#pragma once
+
+#include "server/api/routes.h"
+#include "server/http/listener.h"
+
+namespace erne::server {
+
+struct ServerSetup {
+  Settings settings;
+  Secrets secrets;
+  StorePlan store;
+  std::vector<Plugin> plugins;
+  std::vector<fs::path> plugin_directories;
+  /// It and the TLS key are closed to jobs.
+  std::optional<fs::path> settings_file;
+  /// Any thread may call it.
+  std::function<void(const Error&)> warn;
+};
+
+/// Reports those that are unsafe, or do not go together.
+void check_server_settings(const Settings& settings, Diagnostics& diagnostics);
+
+/// `erne serve`.
+class Server {
+ public:
+  /// It answers once this returns.
+  static Result<std::unique_ptr<Server>> start(ServerSetup setup);
+  Server(ServerSetup setup, DataDirectory data);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  [[nodiscard]] const std::string& url() const { return url_; }
+  /// To be called about once a second.
+  void tend() { jobs_.tend(); }
+  /// The jobs take a last checkpoint, and go on at the next start. It has stopped once `tend` has taken them all in.
+  void begin_to_stop();
+  [[nodiscard]] bool has_stopped() const { return is_stopping_ && jobs_.is_idle(); }
+
+ private:
+  JobSurroundings surroundings();
+  void record_end(const JobRecord& job) const;
+  void expire_entities(const std::stop_token& stop) const;
+
+  ServerSetup setup_;
+  DataDirectory data_;
+  EventFeed events_;
+  JobService jobs_;
+  std::atomic<bool> is_stopping_ = false;
+  Router router_;
+  std::string url_;
+  std::unique_ptr<Listener> listener_;
+  std::jthread expirer_;
+};
+
+}  // namespace erne::server

@@ -1,0 +1,217 @@
+#include "server/jobs/job_run.h"
+
+#include <poll.h>
+
+#include "base/text.h"
+#include "engine/local/state_directory.h"
+#include "engine/local/summary.h"
+#include "server/jobs/job_json.h"
+
+namespace erne::server {
+namespace {
+
+constexpr std::chrono::seconds kPatienceWhenCanceled{5};
+constexpr std::chrono::seconds kPatienceWhenSuspended{20};
+
+void reach_outside(const Submission& submission, const Confinement& confinement, JobRequest& request) {
+  request.environment = [&](const std::string& name) -> std::optional<std::string> {
+    if (submission.environment.contains(name)) return submission.environment.at(name);
+    return confinement.allows_environment && name != "ERNE_TOKEN" && name != "ERNE_READ_TOKEN"
+               ? config::environment_variable(name)
+               : std::nullopt;
+  };
+  request.includer = [&](const std::string& path) -> Result<SourcePtr> {
+    if (const auto sent = submission.included.find(path); sent != submission.included.end())
+      return sent->second.empty() ? nullptr : std::make_shared<const SourceText>(path, sent->second);
+    if (!confinement.allows_includes)
+      return error("forbidden", "a submitted job cannot include the server's files")
+          .with_help("submit it with `erne run --server`, which sends them along, or set `server.jobs.allow_include`");
+    ERNE_TRY(confinement.admit(path));
+    return config::include_from_disk(path);
+  };
+}
+
+}  // namespace
+
+JobRun::JobRun(const JobSurroundings& around, JobRecord record, Submission submission)
+    : around_(around),
+      submission_(std::move(submission)),
+      id_(record.id),
+      folder_(around.jobs, id_),
+      log_(folder_.log()),
+      host_({[this](std::string_view data) { return log_.write(secrets_.masked(data)); },
+             [this](const Error& warning) { say(render(warning, Severity::Warning)); }, this}),
+      secrets_(around.secrets),
+      record_(std::move(record)) {}
+
+Status JobRun::plan() { return plan(false); }
+
+Status JobRun::plan(bool retries) {
+  JobRequest request{.file = std::make_shared<const SourceText>(submission_.file_name, submission_.text),
+                     .variables = submission_.variables,
+                     .state_directory = folder_.state(),
+                     .defaults = around_.settings.defaults,
+                     .saved_state = std::bind_front(StateDirectory::position_of, folder_.state()),
+                     .confinement = around_.confinement};
+  reach_outside(submission_, *around_.confinement, request);
+  Diagnostics diagnostics;
+  diagnostics.secrets = around_.secrets;
+  for (const auto& [name, value] : submission_.environment) {
+    if (is_secret_name(name)) diagnostics.secrets.add(value);
+  }
+  if (retries) {
+    request.before_retry = [&](const Error& warning, Milliseconds pause) {
+      log_.say(diagnostics.secrets.masked(render(warning, Severity::Warning)));
+      std::ignore = host_.wait(host_.stop_signal().descriptor(), POLLIN, pause);
+    };
+  }
+  if (std::optional<Job> planned = plan_job(request, around_.plugins, diagnostics)) {
+    job_ = std::make_unique<Job>(std::move(*planned));
+    job_->settings.name = submission_.name.value_or(job_->settings.name);
+    reporter_ = std::make_unique<JobReporter>(*job_, around_.settings, around_.plugin_directories, Severity::Warning,
+                                              diagnostics);
+    reporter_->tap([this](const event::Message& message) { around_.events.post(id_, message.json); });
+  }
+  secrets_ = diagnostics.secrets;
+  remarks_ = secrets_.masked(diagnostics.render());
+  if (!job_) {
+    Error mistakes = error("bad-job", "{}", trim(remarks_));
+    mistakes.transient = diagnostics.may_pass();
+    return mistakes;
+  }
+  const std::scoped_lock lock(mutex_);
+  describe_job(*job_, secrets_, record_);
+  return {};
+}
+
+Status JobRun::save() {
+  ERNE_TRY(folder_.save(submission_));
+  return folder_.save(record());
+}
+
+void JobRun::start() {
+  if (record().state == JobState::Canceling || record().state == JobState::DoingSavepoint) {
+    const std::scoped_lock lock(mutex_);
+    if (record_.state == JobState::Canceling) patient_until_ = Clock::now() + kPatienceWhenCanceled;
+    host_.request_stop();
+  }
+  thread_ = std::jthread([this] {
+    try {
+      run();
+    } catch (const std::exception& failure) {
+      conclude({.failure = error("internal", "the job cannot go on: {}", failure.what())});
+    }
+    is_done_ = true;
+  });
+}
+
+void JobRun::run() {
+  if (const Status planned = job_ ? Status() : plan(true); !planned) {
+    conclude({.failure = planned.error()});
+    return;
+  }
+  say(remarks_);
+  begun_ = Clock::now();
+  const RunResult result = run_job(*job_, folder_.state(), host_, std::bind_front(&JobRun::measure, this));
+  if (result.failure) say(render(*result.failure));
+  if (!result.stages.empty()) {
+    say(summarize(*job_, result, Clock::now() - begun_));
+    measure(result.progress);
+  }
+  conclude(result);
+}
+
+void JobRun::measure(const Progress& progress) {
+  const std::scoped_lock lock(mutex_);
+  measure_job(*job_, progress, std::max(std::chrono::duration<double>(Clock::now() - begun_).count(), 0.001), record_);
+}
+
+void JobRun::conclude(const RunResult& result) {
+  const bool is_finished = result.end == RunResult::End::Finished || result.end == RunResult::End::FinishedBefore;
+  std::unique_lock lock(mutex_);
+  const JobState asked = record_.state;
+  record_.has_progress = record_.has_progress || result.checkpoint > 0;
+  if (is_suspended_ && !is_finished && asked != JobState::Canceling &&
+      (result.failure || asked != JobState::DoingSavepoint)) {
+    keep();
+    return;
+  }
+  record_.state = is_finished                    ? JobState::Finished
+                  : asked == JobState::Canceling ? JobState::Canceled
+                  : result.failure               ? JobState::Failed
+                                                 : JobState::SavepointDone;
+  record_.ended = wall_clock();
+  if (record_.state == JobState::Failed)
+    record_.failure = result.failure->code == "bad-job" ? result.failure->message
+                                                        : mask_secrets(secrets_.masked(trim(render(*result.failure))));
+  log_.say(result.stages.empty() ? record_.failure : "");
+  // Whoever sees the end also finds it in the history.
+  around_.ended(record_);
+  keep();
+}
+
+void JobRun::keep() {
+  if (const Status saved = folder_.save(record_); !saved) log_.say(render(saved.error(), Severity::Warning));
+}
+
+Status JobRun::stop(JobState wanted) {
+  const std::scoped_lock lock(mutex_);
+  if (is_final(record_.state) || record_.state == JobState::Canceling) return {};
+  JobRecord changed = record_;
+  changed.state = wanted;
+  ERNE_TRY(folder_.save(changed));
+  record_.state = wanted;
+  if (wanted == JobState::Canceling) patient_until_ = Clock::now() + kPatienceWhenCanceled;
+  host_.request_stop();
+  return {};
+}
+
+void JobRun::suspend() {
+  const std::scoped_lock lock(mutex_);
+  is_suspended_ = true;
+  if (!patient_until_) patient_until_ = Clock::now() + kPatienceWhenSuspended;
+  host_.request_stop();
+}
+
+void JobRun::press() {
+  const std::scoped_lock lock(mutex_);
+  if (patient_until_ && Clock::now() >= *patient_until_) host_.abandon_signal().raise();
+}
+
+JobRecord JobRun::record() const {
+  const std::scoped_lock lock(mutex_);
+  return record_;
+}
+
+void JobRun::begin(const Start& start, Host& host) {
+  Start own = start;
+  own.job_id = id_;
+  reporter_->begin(own, host);
+}
+
+void JobRun::report(const event::Event& event) {
+  event::Event told = event;
+  std::unique_lock lock(mutex_);
+  if (const auto* checkpoint = std::get_if<event::CheckpointCompleted>(&event.body)) {
+    record_.checkpoint = *checkpoint;
+    if (!std::exchange(record_.has_progress, true)) keep();
+  }
+  if (auto* status = std::get_if<event::JobStatus>(&told.body)) {
+    using enum JobState;
+    // The engine knows only that it was stopped.
+    const bool is_stop = status->state == Canceling || status->state == Canceled;
+    const bool ends = is_final(status->state);
+    if (record_.state == DoingSavepoint && is_stop) *status = {ends ? SavepointDone : DoingSavepoint};
+    if (record_.state == Canceling && status->error) *status = {ends ? Canceled : Canceling};
+    if (status->state == Running) {
+      if (record_.state == Created) record_.state = Running;
+      if (record_.started == 0) record_.started = wall_clock();
+      keep();
+    }
+    log_.say(name_of(status->state));
+  }
+  lock.unlock();
+  reporter_->report(told);
+}
+
+}  // namespace erne::server

@@ -1,0 +1,189 @@
+#include "server/jobs/job_service.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "data/number_text.h"
+
+namespace erne::server {
+namespace {
+
+Error no_job(std::string_view code, int64_t id) {
+  return error(code, "there is no job {}", id).with_help("`erne jobs` lists them");
+}
+
+}  // namespace
+
+Status JobService::resume() {
+  const std::scoped_lock lock(mutex_);
+  std::error_code code;
+  for (fs::directory_iterator entry(around_.jobs, code); !code && entry != fs::directory_iterator();
+       entry.increment(code)) {
+    const std::optional<int64_t> id = parse_integer(entry->path().filename().native());
+    if (!id) continue;
+    // A crash came in the middle of submitting or of removing it.
+    if (!folder(*id).has_record()) {
+      ERNE_TRY(folder(*id).remove());
+      continue;
+    }
+    ERNE_ASSIGN(JobRecord record, folder(*id).record());
+    if (is_final(record.state)) {
+      records_.emplace(*id, std::move(record));
+      continue;
+    }
+    ERNE_ASSIGN(Submission submission, folder(*id).submission());
+    runs_[*id] = std::make_unique<JobRun>(around_, std::move(record), std::move(submission));
+  }
+  if (code) return file_error("list", around_.jobs, code);
+  for (const auto& [id, run] : runs_) run->start();
+  return {};
+}
+
+void JobService::collect() {
+  std::erase_if(runs_, [&](const auto& entry) {
+    const auto& [id, run] = entry;
+    // One that has ended is about to be done.
+    if (!run->is_done() && !is_final(run->record().state)) return false;
+    records_[id] = run->record();
+    return true;
+  });
+}
+
+Result<int64_t> JobService::reserve(const JobOrder& order) {
+  constexpr int64_t kIdsInMillisecond = 1000;
+  const std::scoped_lock lock(mutex_);
+  collect();
+  if (is_suspended_) return error("stopping", "the server is stopping").retryable();
+  if (std::cmp_greater_equal(runs_.size() + reserved_.size(), around_.settings.server.most_jobs))
+    return error("busy", "the server runs its limit of {}", counted(around_.settings.server.most_jobs, "job"))
+        .with_help("wait for one to end, or raise `server.jobs.max_running`");
+  const auto is_live = [&](int64_t id) { return runs_.contains(id) || reserved_.contains(id); };
+  // They stay below 2^53, so that JavaScript can hold them as numbers.
+  while (!order.id && (last_id_ = std::max(last_id_ + 1, wall_clock() * kIdsInMillisecond),
+                       is_live(last_id_) || records_.contains(last_id_))) {
+  }
+  const int64_t id = order.id.value_or(last_id_);
+  if (is_live(id)) return error("bad-value", "the job {} is running", id);
+  if (order.restores && !records_.contains(id)) return no_job("bad-value", id);
+  if (!order.restores && records_.contains(id))
+    return error("bad-value", "there has been a job {} already", id)
+        .with_help("restore it with isStartWithSavePoint=true, or choose another id");
+  reserved_.insert(id);
+  return id;
+}
+
+Result<std::vector<std::unique_ptr<JobRun>>> JobService::prepare(std::vector<JobOrder> orders,
+                                                                 std::vector<int64_t>& ids) {
+  std::vector<std::unique_ptr<JobRun>> runs;
+  for (JobOrder& order : orders) {
+    ERNE_ASSIGN(const int64_t id, reserve(order));
+    ids.push_back(id);
+    JobRecord record{.id = id, .is_restored = order.restores, .created = wall_clock()};
+    if (order.restores) {
+      const JobRecord before = find(id).value();
+      record.has_progress = before.has_progress;
+      record.amounts = before.amounts;
+      ERNE_ASSIGN(Submission last, folder(id).submission());
+      const std::optional<std::string> name = order.submission.name.or_else([&] { return last.name; });
+      if (trim(order.submission.text).empty()) order.submission = std::move(last);
+      order.submission.name = name;
+    }
+    runs.push_back(std::make_unique<JobRun>(around_, std::move(record), std::move(order.submission)));
+    ERNE_TRY(runs.back()->plan());
+  }
+  return runs;
+}
+
+Result<std::vector<JobRecord>> JobService::submit(std::vector<JobOrder> orders) {
+  std::vector<int64_t> ids;
+  Result<std::vector<std::unique_ptr<JobRun>>> runs;
+  try {
+    runs = prepare(std::move(orders), ids);
+  } catch (const std::exception& failure) {
+    runs = error("internal", "the job cannot be planned: {}", failure.what());
+  }
+  const std::scoped_lock lock(mutex_);
+  for (const int64_t id : ids) reserved_.erase(id);
+  if (!runs) return std::move(runs.error());
+  if (is_suspended_) return error("stopping", "the server is stopping").retryable();
+  std::vector<JobRecord> records;
+  for (std::unique_ptr<JobRun>& run : *runs) {
+    ERNE_TRY(run->save());
+    const int64_t id = records.emplace_back(run->record()).id;
+    run->start();
+    records_.erase(id);
+    runs_[id] = std::move(run);
+  }
+  return records;
+}
+
+Status JobService::stop(int64_t id, bool with_savepoint) {
+  const std::scoped_lock lock(mutex_);
+  if (runs_.contains(id)) return runs_[id]->stop(with_savepoint ? JobState::DoingSavepoint : JobState::Canceling);
+  return records_.contains(id) ? Status() : no_job("bad-value", id);
+}
+
+Status JobService::remove(int64_t id) {
+  const std::scoped_lock lock(mutex_);
+  collect();
+  if (runs_.contains(id) || reserved_.contains(id))
+    return error("conflict", "the job {} is running", id).with_help("stop it first");
+  if (!records_.contains(id)) return no_job("not-found", id);
+  ERNE_TRY(folder(id).remove());
+  records_.erase(id);
+  return {};
+}
+
+std::optional<JobRecord> JobService::find(int64_t id) const {
+  const std::scoped_lock lock(mutex_);
+  if (runs_.contains(id)) return runs_.at(id)->record();
+  return records_.contains(id) ? std::optional(records_.at(id)) : std::nullopt;
+}
+
+std::vector<JobRecord> JobService::list(const std::function<bool(JobState)>& is_wanted) const {
+  std::vector<JobRecord> all;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [id, run] : runs_) {
+    if (JobRecord record = run->record(); is_wanted(record.state)) all.push_back(std::move(record));
+  }
+  for (const auto& [id, record] : records_) {
+    if (is_wanted(record.state)) all.push_back(record);
+  }
+  std::ranges::sort(all, std::greater(),
+                    [](const JobRecord& job) { return std::tuple(job.ended == 0, job.ended, job.created, job.id); });
+  return all;
+}
+
+std::map<JobState, size_t> JobService::counts() const {
+  std::map<JobState, size_t> counts;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [id, run] : runs_) ++counts[run->record().state];
+  for (const auto& [id, record] : records_) ++counts[record.state];
+  return counts;
+}
+
+void JobService::tend() {
+  const std::scoped_lock lock(mutex_);
+  collect();
+  for (const auto& [id, run] : runs_) run->press();
+  const int64_t horizon =
+      wall_clock() - Milliseconds(std::chrono::minutes(around_.settings.server.history_minutes)).count();
+  std::erase_if(records_, [&](const auto& entry) {
+    const auto& [id, record] = entry;
+    return is_final(record.state) && record.ended < horizon && !record.awaits_restore() && !reserved_.contains(id) &&
+           folder(id).remove();
+  });
+}
+
+void JobService::suspend() {
+  const std::scoped_lock lock(mutex_);
+  is_suspended_ = true;
+  for (const auto& [id, run] : runs_) run->suspend();
+}
+
+bool JobService::is_idle() const {
+  const std::scoped_lock lock(mutex_);
+  return runs_.empty();
+}
+
+}  // namespace erne::server
