@@ -42,6 +42,9 @@ dependencies:
   - python=3.12
   - pytest=9
   - boto3=1
+  - curl=8
+  - prometheus_client=0.26
+  - openapi-spec-validator=0.8
   - python-confluent-kafka
   - pyarrow-core=25.0
   - duckdb-cli=1.5.1

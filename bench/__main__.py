@@ -4,11 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench import latency, systems
+from bench import entities, latency, systems
 from bench.feed import make_feed
 from bench.measure import MOST_MEMORY_GROWTH, Measurement, Runs, report
 from bench.workloads import WORKLOADS
 
+OTHERS = systems.BENCHMARKS | {"entities": entities.entities}
 LEAST_SCALING = 1.5
 MOST_FILE_RATIO = 1.2
 MOST_DELAY_MILLISECONDS = 5
@@ -49,7 +50,7 @@ def judge(measured: Measurement, others: dict[str, Measurement], longer_feed: Pa
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    known = [workload.name for workload in WORKLOADS] + list(systems.BENCHMARKS)
+    known = [workload.name for workload in WORKLOADS] + list(OTHERS)
     parser.add_argument("workloads", nargs="*", help="from " + ", ".join(known))
     parser.add_argument("--rows", type=int, default=4_000_000, help="rows in the feed")
     parser.add_argument("--runs", type=int, default=5, help="runs of which the median counts")
@@ -68,7 +69,7 @@ def main() -> int:
     directory.mkdir(parents=True, exist_ok=True)
     print("Making the feeds", file=sys.stderr)
     names = set(arguments.workloads or known)
-    if names - set(systems.BENCHMARKS):
+    if names - set(OTHERS):
         names.add("threshold")
     chosen = [
         workload
@@ -91,7 +92,7 @@ def main() -> int:
         print(f"delay of an alert at {latency.EVENTS_PER_SECOND:,} events/s: {median:.2f} ms in the median")
         verdicts.append(report("99th percentile, in ms", worst, most=MOST_DELAY_MILLISECONDS))
     setting = systems.Setting(directory, arguments.rows // 2, arguments.runs, arguments.long)
-    verdicts += [measure(setting) for name, measure in systems.BENCHMARKS.items() if name in names]
+    verdicts += [measure(setting) for name, measure in OTHERS.items() if name in names]
     return 0 if all(verdicts) or arguments.answers_only else 1
 
 

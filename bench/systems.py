@@ -26,7 +26,7 @@ class Setting:
     directory: Path
     rows: int
     runs: int
-    # Whether to measure memory on ten times a fifth of the rows too.
+    # Whether to measure memory on ten times the rows too.
     is_long: bool
 
     @property
@@ -60,11 +60,11 @@ def compare(name: str, rows: int, peer: tuple[str, Runs], own: Runs, least: floa
 
 def with_memory(setting: Setting, measure: Callable[[int, int], tuple[bool, Runs]]) -> bool:
     """`measure` takes the rows and the runs."""
-    met, _ = measure(setting.rows, setting.runs)
+    met, own = measure(setting.rows, setting.runs)
     if not setting.is_long:
         return met
-    few, many = (measure(setting.rows * share // 5, 1)[1].mebibytes for share in (1, 10))
-    return report("peak on ten times the rows", many / few, most=MOST_MEMORY_GROWTH) and met
+    many = measure(setting.rows * 10, 1)[1]
+    return report("peak on ten times the rows", many.mebibytes / own.mebibytes, most=MOST_MEMORY_GROWTH) and met
 
 
 def kafka(setting: Setting) -> bool:

@@ -1,3 +1,4 @@
+import json
 import os
 from contextlib import closing
 from pathlib import Path
@@ -8,6 +9,7 @@ from receiver import Receiver
 from web import Web
 
 from campaign import broker, databases, servers
+from campaign.erne_server import ErneServer
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -23,6 +25,9 @@ def pytest_configure(config):
     for name in [name for name in os.environ if name.startswith("OPENLINEAGE_")] + [
         "ERNE_SETTINGS",
         "ERNE_PLUGIN_PATH",
+        "ERNE_SERVER",
+        "ERNE_TOKEN",
+        "ERNE_READ_TOKEN",
     ]:
         os.environ.pop(name, None)
     os.environ["ERNE"] = str(ERNE)
@@ -101,3 +106,37 @@ def receiver():
 def web():
     with closing(Web()) as server:
         yield server
+
+
+@pytest.fixture
+def serve(work):
+    """Starts servers in the workspace."""
+    started = []
+
+    def start(*arguments, settings=None, **environment):
+        if settings:
+            arguments += ("--settings", work.write(f"settings-{len(started)}.yaml", json.dumps(settings)).name)
+        started.append(ErneServer(work.path, arguments, environment))
+        return started[-1].start()
+
+    yield start
+    for own in started:
+        own.kill()
+
+
+@pytest.fixture
+def server(serve):
+    return serve()
+
+
+@pytest.fixture(params=["RocksDB", "PostgreSQL"])
+def backend(request):
+    """The settings under `store`."""
+    if request.param == "RocksDB":
+        return {}
+    return {"url": request.getfixturevalue("database").url, "username": "erne", "password": servers.PASSWORD}
+
+
+@pytest.fixture
+def store(serve, backend):
+    return serve(settings={"store": backend})

@@ -97,6 +97,7 @@ void declare_server(Declaration<Settings>& declaration) {
   declaration
       .optional("server.bind", own(&Server::bind),
                 "The address that `erne serve` listens on. Any but loopback needs a token.")
+      .ignored("seatunnel.engine.http.enable-http", "`erne serve` always speaks HTTP or HTTPS, and `erne run` neither")
       .optional("seatunnel.engine.http.port", own(&Server::port), "Its port. 0 takes any that is free.")
       .between(0, UINT16_MAX)
       .optional("seatunnel.engine.http.enable-dynamic-port", own(&Server::tries_other_ports),

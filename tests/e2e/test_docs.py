@@ -1,6 +1,8 @@
+import os
 import re
 import shlex
 import shutil
+import subprocess
 
 import pytest
 from harness import ERNE, ROOT, duckdb, wait_until
@@ -39,11 +41,20 @@ def test_job_files(work, text):
 
 
 @pytest.mark.parametrize("text", blocks("sh"))
-def test_commands(work, text):
+def test_commands(work, serve, text):
+    """`erne serve` stands for a server on any port, which the lines after it use."""
+    server = None
     for line in text.splitlines():
         program, *arguments = shlex.split(line, comments=True)
-        assert program == "erne"
-        work.erne(*arguments)
+        if arguments[0] == "serve":
+            server = serve(*[word for word in arguments[1:] if word != "&"])
+        elif program == "curl":
+            arguments = [word.replace("localhost:8080", server.url) for word in arguments]
+            subprocess.run([program, "--fail", "--noproxy", "*", *arguments], cwd=work.path, check=True)
+        else:
+            assert program == "erne"
+            done = work.erne(*arguments, env=os.environ | ({"ERNE_SERVER": server.url} if server else {}))
+            assert "(no rows)" not in done.stdout or arguments[0] != "query"
 
 
 @pytest.mark.parametrize("text", blocks("siddhi"))
