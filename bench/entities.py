@@ -44,7 +44,8 @@ def make_points(directory: Path, points: int) -> Path:
 def load(server: ErneServer, points: Path, columns: str, sink: str, rows: int) -> float:
     """Returns the points a second, from the submission until all are on disk."""
     fields = "metric = string, timestamp = bigint, host = string, site = string, value = double, serial = bigint"
-    source = f'path = "{points.resolve()}", file_format_type = csv, csv_use_header_line = true, schema {{ fields {{ {fields} }} }}'
+    source = f'path = "{points.resolve()}", file_format_type = csv, csv_use_header_line = true'
+    source += f", schema {{ fields {{ {fields} }} }}"
     job = f"""env {{ checkpoint.interval = 1s }}\nsource {{ LocalFile {{ {source} }} }}
         transform {{ Sql {{ query = "SELECT {columns} FROM points" }} }}\nsink {{ Entity {{ {sink} }} }}"""
     started = time.perf_counter()
@@ -128,10 +129,11 @@ def group_by(server: ErneServer, points: Path, runs: int) -> bool:
         )
 
     seconds = timed(server, [asking("Reading[]<@host>{count,avg(value),max(value)}")] * runs, is_right) / 1000
+    peer_seconds = statistics.median(times)
     print(
-        f"  a group-by of all rows takes {seconds:.2f} s, and in SQLite {sqlite3.sqlite_version} {statistics.median(times):.2f} s"
+        f"  a group-by of all rows takes {seconds:.2f} s, and in SQLite {sqlite3.sqlite_version} {peer_seconds:.2f} s"
     )
-    return report("speed against SQLite", statistics.median(times) / seconds, least=1)
+    return report("speed against SQLite", peer_seconds / seconds, least=1)
 
 
 def entities(setting: Setting) -> bool:

@@ -79,10 +79,10 @@ class ErneServer:
             if body is None or isinstance(body, bytes)
             else (body if isinstance(body, str) else json.dumps(body)).encode()
         )
-        login = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        login: dict[str, str] = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         link = connection or self.connect()
         try:
-            link.request(method, urllib.parse.urlsplit(self.url).path + target, data, login | (headers or {}))
+            link.request(method, urllib.parse.urlsplit(self.url).path + target, data, {**login, **(headers or {})})
             reply = link.getresponse()
             return Reply(reply.status, reply.headers, reply.read().decode())
         finally:

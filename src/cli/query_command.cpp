@@ -123,8 +123,10 @@ class Sheet {
     put_named(key, items_in(meta, "keyNames"), items_in(group, "key"), 0);
     const std::span<const config::Node> values = items_in(group, "value");
     const int64_t interval = parse_integer(text_in(meta, "seriesInterval")).value_or(0);
-    if (interval == 0 || values.empty() || !values[0].is_list())
-      return put_named(rows_.emplace_back(key), items_in(meta, "valueNames"), values, kValues);
+    if (interval == 0 || values.empty() || !values[0].is_list()) {
+      put_named(rows_.emplace_back(key), items_in(meta, "valueNames"), values, kValues);
+      return;
+    }
     const int64_t start = parse_integer(text_in(meta, "seriesStart")).value_or(0);
     for (size_t step = 0; step < values[0].items.size(); ++step) {
       std::vector<config::Node> points;

@@ -23,8 +23,9 @@ class SortedPage {
                 list_.after ? store.get(*scan.type, {&*list_.after, 1}) : std::vector<StoredRow>());
     std::optional<Row> after;
     if (!found.empty()) after.emplace(*scan.type, found[0].key, found[0].fields);
-    if (list_.after && !(after && after->prefix() == scan.prefix && after->time() >= scan.start &&
-                         after->time() < scan.end && scan.filter.admits(*after)))
+    const bool has_place = after && after->prefix() == scan.prefix && after->time() >= scan.start &&
+                           after->time() < scan.end && scan.filter.admits(*after);
+    if (list_.after && !has_place)
       return error("bad-value", "the row of `startRowkey` is not in this result, so it has no place in its order");
     const auto by_order = [&](const StoredRow& left, const StoredRow& right) {
       left_.load(left.key, left.fields);

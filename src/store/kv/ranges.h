@@ -4,8 +4,11 @@
 
 namespace erne::store {
 
+inline constexpr KeyValues::Space kSpacesOfType = 64;
+static_assert(kSpacesOfType > EntityType::kMostIndexes);
+
 /// A type's rows are kept under their keys. An index keeps each row's token and key, with no value.
-inline KeyValues::Space row_space(const EntityType& type) { return type.number * 2 * EntityType::kMostIndexes; }
+inline KeyValues::Space row_space(const EntityType& type) { return type.number * kSpacesOfType; }
 inline KeyValues::Space index_space(const EntityType& type, size_t index) {
   return row_space(type) + 1 + static_cast<KeyValues::Space>(index);
 }

@@ -138,7 +138,7 @@ size_t Row::time_offset(const EntityType& type, std::string_view key) {
 void Row::decode() const {
   const char* at = fields_.data();
   for (size_t index = 0; index < values_.size(); ++index) {
-    if (at == fields_.data() + fields_.size() || *at++ == 0) {
+    if (fields_.empty() || take_raw<char>(at) == 0) {
       values_[index] = {};
     } else if (is_stored_as_text(type_->fields[index].type)) {
       const auto size = take_raw<uint32_t>(at);

@@ -93,7 +93,8 @@ std::optional<std::string> Syntax::number() {
   // Moves past one of `marks`, perhaps a sign, and digits, if all of that is there.
   const auto digits_after = [&](std::string_view marks, std::string_view signs) {
     size_t end = at_;
-    if (!marks.empty() && (end == text_.size() || !marks.contains(text_[end++]))) return false;
+    if (!marks.empty() && (end == text_.size() || !marks.contains(text_[end]))) return false;
+    if (!marks.empty()) ++end;
     if (end < text_.size() && signs.contains(text_[end])) ++end;
     const size_t first = end;
     while (end < text_.size() && is_digit(text_[end])) ++end;
