@@ -12,7 +12,8 @@ erne_layer(database/postgres USES database/core LINKS PostgreSQL::PostgreSQL nlo
 erne_layer(database/any USES database/mysql database/postgres)
 erne_layer(store/model USES api LINKS OpenSSL::Crypto)
 erne_layer(store/query USES store/model LINKS re2::re2)
-erne_layer(store/kv USES store/query LINKS RocksDB::rocksdb-shared)
+# As a shared library, it looks up its thread-local counters for each row.
+erne_layer(store/kv USES store/query LINKS RocksDB::rocksdb)
 erne_layer(store/postgres USES store/query database/postgres)
 erne_layer(store/engine USES store/query)
 erne_layer(client USES config LINKS CURL::libcurl)
