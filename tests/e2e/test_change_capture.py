@@ -121,6 +121,38 @@ def test_a_snapshot_that_resumes_has_each_change_once(work, db, key):
         assert state == set(db.sql(f"SELECT * FROM {table}"))
 
 
+def test_rows_that_were_copied_after_the_last_checkpoint_can_still_be_deleted(work, db):
+    for table in "ab":
+        db.create(table, "id int PRIMARY KEY, v int")
+        db.sql(f"INSERT INTO {table} SELECT n, n FROM {db.numbers(200)}")
+    text = job(db.capture(*"ab"), jdbc_sink(db, "${table_name}_twin"), env=STREAMING)
+    rare = "job.mode = STREAMING, checkpoint.interval = 600000"
+    process = work.start(text.replace(STREAMING, rare), *STATE)
+    wait_until(
+        while_running(
+            process,
+            lambda: (
+                db.sql(
+                    "SELECT 1 FROM information_schema.tables WHERE table_name = "
+                    f"'b_twin' AND '{db.name}' IN (table_catalog, table_schema)"
+                )
+                and db.sql("SELECT id FROM b_twin WHERE id = 200")
+            ),
+        )
+    )
+    process.kill()
+    finish(process, -9)
+    for table in "ab":
+        db.sql(f"DELETE FROM {table} WHERE id % 7 = 0; UPDATE {table} SET id = -id WHERE id % 9 = 0")
+        db.sql(f"UPDATE {table} SET v = 0 WHERE id % 5 = 0")
+    process = work.start(text, *STATE)
+    db.sql("INSERT INTO a (id) VALUES (999); INSERT INTO b (id) VALUES (999)")
+    for table in "ab":
+        wait_until(while_running(process, lambda table=table: db.sql(f"SELECT id FROM {table}_twin WHERE id = 999")))
+        assert db.sql(f"SELECT * FROM {table}_twin ORDER BY id") == db.sql(f"SELECT * FROM {table} ORDER BY id")
+    stop(process)
+
+
 def test_a_lost_position_is_an_error(work, db, orders):
     run_until(work, orders, 1)
     db.sql("INSERT INTO t (id) VALUES (2)")

@@ -196,3 +196,15 @@ def test_a_query_that_multiplies_rows_has_no_key(work, database):
     source = f'Jdbc {{ {database.options()}, query = "select id, generate_series(1, 3) as n from t" }}'
     work.run(job(source, jdbc_sink(database, "twin")))
     assert database.sql("SELECT n FROM twin") == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("options", ["", "enable_upsert = false"])
+def test_a_change_finds_the_row_that_the_checkpoint_before_it_has_prepared(work, db, options):
+    rows = [("+", n, "new") for n in range(5)]
+    for n in range(300):
+        rows += [("+", n + 5, "new"), *([("-", n, "new")] if n % 2 else [("<", n, "new"), (">", n, "changed")])]
+    sink = jdbc_sink(db, "t", "primary_keys = [id], is_exactly_once = true\n" + options)
+    # It lags, so each commit comes well after the other sink has gone on.
+    slow = f'Jdbc {{ {db.options()}, query = "{"select pg_sleep(0.002)" if db.is_postgres else "do sleep(0.002)"}" }}'
+    work.run(job(changes(*rows), f"{sink}\n{slow}", env="checkpoint.interval = 10, read_limit.rows_per_second = 1000"))
+    assert db.sql("SELECT * FROM t WHERE id < 300 ORDER BY id") == [f"{n}\tchanged" for n in range(0, 300, 2)]

@@ -315,7 +315,9 @@ class CaptureReader final : public Reader {
   Result<bool> take_event() {
     using Form = LogEvent::Form;
     if (event_.form == Form::Progress) {
-      if (event_.position > position_) std::tie(position_, done_, repeats_) = std::tuple(event_.position, 0, 0);
+      // The log is followed anew from the view, so the server must not be told that anything later is done with.
+      const db::LogPosition& reached = view_ ? std::min(event_.position, view_->position) : event_.position;
+      if (reached > position_) std::tie(position_, done_, repeats_) = std::tuple(reached, 0, 0);
       return view_ ? position_ < view_->position : !end_ || position_ < *end_;
     }
     if (event_.form == Form::Repeated) {
@@ -334,6 +336,16 @@ class CaptureReader final : public Reader {
     return false;
   }
 
+  [[nodiscard]] bool ends_a_key() const {
+    const NativeTable& table = tables_[event_.table];
+    if (event_.form != LogEvent::Form::Update) return event_.form == LogEvent::Form::Delete;
+    // A sink may go by any columns of a table without a key.
+    return table.key.empty() || std::ranges::any_of(table.key, [&](const std::string& name) {
+             const std::optional<size_t> column = table.find(name);
+             return column && event_.before.values[*column] != event_.after.values[*column];
+           });
+  }
+
   Status take_change() {
     if (plan_.startup == Startup::Timestamp && event_.time < plan_.start_time) return {};
     const auto was_copied = [&](const db::Row& row) {
@@ -341,6 +353,13 @@ class CaptureReader final : public Reader {
     };
     const bool removes = event_.form != LogEvent::Form::Insert && was_copied(event_.before);
     const bool adds = event_.form != LogEvent::Form::Delete && was_copied(event_.after);
+    if (!removes && ends_a_key()) {
+      // The last run may have copied this row after its checkpoint, into a sink that takes nothing back. All other
+      // sinks have not seen it, so it first comes.
+      db::Row old = event_.before;
+      ERNE_TRY(add(event_.table, old, RowKind::Insert, event_.time));
+      ERNE_TRY(add(event_.table, event_.before, RowKind::Delete, event_.time));
+    }
     if (removes)
       ERNE_TRY(add(event_.table, event_.before, adds ? RowKind::UpdateBefore : RowKind::Delete, event_.time));
     return adds ? add(event_.table, event_.after, removes ? RowKind::UpdateAfter : RowKind::Insert, event_.time)

@@ -192,8 +192,10 @@ class TableWriter final : public Writer {
       ERNE_ASSIGN(target_, connection_->describe(plan_->target));
       ERNE_ASSIGN(names_, target_names(target_, *plan_));
     }
-    if (plan_->is_exactly_once && !std::exchange(has_transaction_, true))
+    if (plan_->is_exactly_once && !std::exchange(has_transaction_, true)) {
       ERNE_TRY(begin_transaction(*connection_, transaction_name(context_, checkpoint_)));
+      if (plan_->statement || !plan_->key.empty()) ERNE_TRY(await_last_commit(*connection_, context_));
+    }
     return write_part(batch, 0);
   }
 

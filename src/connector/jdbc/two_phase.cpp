@@ -73,6 +73,13 @@ Status begin_transaction(db::Connection& connection, const std::string& name) {
   return connection.run(connection.is_postgres() ? "BEGIN" : fmt::format("XA START '{}'", name));
 }
 
+Status await_last_commit(db::Connection& connection, const SinkContext& context) {
+  if (!connection.is_postgres()) return {};
+  // A prepared transaction keeps such a lock.
+  return connection.run(
+      fmt::format("SELECT pg_advisory_xact_lock({})", stable_hash(prefix_of(context) + "commit") >> 1U));
+}
+
 Result<Committable> prepare_transaction(db::Connection& connection, const std::string& name) {
   ERNE_ASSIGN(const std::string number, connection.is_postgres() ? connection.value("SELECT txid_current()") : "");
   ERNE_TRY(connection.run(connection.is_postgres() ? fmt::format("PREPARE TRANSACTION '{}'", name)

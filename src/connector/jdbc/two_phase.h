@@ -12,6 +12,9 @@ Status lock_sink(db::Connection& connection, const SinkContext& context);
 
 std::string transaction_name(const SinkContext& context, uint64_t checkpoint);
 Status begin_transaction(db::Connection& connection, const std::string& name);
+/// Waits until the transaction before this one is committed. Until then PostgreSQL hides its new rows from an update or
+/// a delete, which would pass them by. MySQL waits by itself.
+Status await_last_commit(db::Connection& connection, const SinkContext& context);
 Result<Committable> prepare_transaction(db::Connection& connection, const std::string& name);
 Status commit_prepared(db::Connection& connection, const Committable& committable);
 Status roll_back_prepared(db::Connection& connection, const SinkContext& context);
