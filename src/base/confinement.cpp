@@ -35,7 +35,17 @@ Status Confinement::admit(const fs::path& path) const {
         .with_help("the setting `server.jobs.folders` names them");
   if (std::ranges::any_of(closed, holds_it) || (!allows_environment && real.starts_with("/proc/")))
     return error("forbidden", "{} is the server's own, and no job may use it", path.string());
+  // Opening one can block for ever.
+  if (std::error_code missing; fs::is_other(path, missing))
+    return error("forbidden", "{} is a pipe, socket or device, which no job of a server may use", path.string())
+        .with_help("save the data to a file first");
   return {};
+}
+
+Status Confinement::admit_all_below(const fs::path& directory) const {
+  if (std::ranges::any_of(closed, [&](const fs::path& own) { return lies_within(own, directory); }))
+    return error("forbidden", "{} holds the server's own files, and no job may empty it", directory.string());
+  return admit(directory);
 }
 
 }  // namespace erne

@@ -18,6 +18,8 @@ struct Confinement {
   bool allows_includes = false;
 
   [[nodiscard]] Status admit(const fs::path& path) const;
+  /// For a directory that is about to be emptied, since its links may have changed after the job was checked.
+  [[nodiscard]] Status admit_all_below(const fs::path& directory) const;
 };
 /// In place of none, which libpq would fill in from the environment or from a file.
 inline constexpr std::string_view kNoPassword = "-";

@@ -24,13 +24,21 @@ std::pair<size_t, size_t> line_and_column(const Span& span) {
                                                        (earlier_lines == 0 ? span.source->first_column : 1)};
 }
 
+/// The name of a secret may end the line before its value.
+std::string masked_line(std::string_view text, size_t start, size_t end) {
+  const std::string_view before = trim(text.substr(0, start));
+  const std::string_view lead =
+      before.ends_with(':') || before.ends_with('=') ? before.substr(before.rfind('\n') + 1) : "";
+  return mask_secrets(fmt::format("{}{}", lead, text.substr(start, end - start))).substr(lead.size());
+}
+
 std::string render_place(const Span& span) {
   const std::string_view text = span.source->text;
   const size_t offset = std::min(span.offset, text.size());
   const size_t start = text.substr(0, offset).rfind('\n') + 1;
   const auto [line_number, column] = line_and_column(span);
 
-  std::string line = mask_secrets(text.substr(start, std::min(text.find('\n', offset), text.size()) - start));
+  std::string line = masked_line(text, start, std::min(text.find('\n', offset), text.size()));
   if (line.ends_with('\r')) line.pop_back();
   std::ranges::replace_if(line, [](char byte) { return static_cast<unsigned char>(byte) < ' '; }, ' ');
   const size_t caret = std::min(offset - start, line.size());

@@ -40,16 +40,22 @@ void Secrets::add(std::string_view value) {
 
 std::string Secrets::masked(std::string_view text) const {
   std::string out(text);
-  for (const std::string& value : values_) out = replace_all(out, value, std::string(value.size(), '*'));
+  // Each is sought in the original, since one may overlap another.
+  for (const std::string& value : values_) {
+    for (size_t at = text.find(value); at != std::string_view::npos; at = text.find(value, at + 1))
+      out.replace(at, value.size(), value.size(), '*');
+  }
   return out;
 }
 
 bool is_secret_name(std::string_view name) {
-  constexpr std::array<std::string_view, 10> kMarks{"encryptionkey", "password", "passwd", "secret",     "token",
-                                                    "accesskey",     "apikey",   "jaas",   "credential", "privatekey"};
+  constexpr auto kMarks = std::to_array<std::string_view>({"encryptionkey", "password", "passwd", "secret", "token",
+                                                           "accesskey", "apikey", "jaas", "credential", "privatekey"});
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"auth", "xauth", "pwd", "authorization", "proxyauthorization", "cookie"});
   std::string plain = to_lower(name);
   std::erase_if(plain, [](char byte) { return byte == '_' || byte == '.' || byte == '-'; });
-  return plain == "auth" || plain == "pwd" || plain == "authorization" ||
+  return std::ranges::contains(kNames, plain) ||
          std::ranges::any_of(kMarks, [&](std::string_view mark) { return plain.contains(mark); });
 }
 
@@ -59,7 +65,7 @@ std::string mask_secrets(std::string_view line) {
     size_t end = position;
     while (end < line.size() && is_name_byte(line[end])) ++end;
     if (end > position && is_secret_name(line.substr(position, end - position))) {
-      const size_t sign = line.find_first_not_of("\" \t", end);
+      const size_t sign = line.find_first_not_of("\\\" \t", end);
       const bool assigns = sign < line.size() && (line[sign] == '=' || line[sign] == ':');
       const size_t start = assigns ? line.find_first_not_of(" \t", sign + 1) : line.size();
       if (start < line.size()) {

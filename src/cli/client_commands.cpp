@@ -71,8 +71,10 @@ std::string count_in(const Node& job, std::string_view name) {
   return job.find("metrics") != nullptr ? text_in(*job.find("metrics"), name) : "";
 }
 
-/// `pause` waits between looks. A server that restarts is waited for.
-ExitStatus await_end(ServerClient& client, const std::string& id, const std::function<Status()>& pause) {
+/// `pause` waits between looks. A server that restarts is waited for. A stop that someone else asked for is a failure,
+/// since whoever waits may need the whole output.
+ExitStatus await_end(ServerClient& client, const std::string& id, const bool& has_asked_to_stop,
+                     const std::function<Status()>& pause) {
   constexpr int kMostMisses = 600;
   for (int misses = 0;;) {
     const Result<Node> job = job_info(client, id);
@@ -83,7 +85,8 @@ ExitStatus await_end(ServerClient& client, const std::string& id, const std::fun
       fmt::print(stderr, "{}{}Job {} ({}) ended as {}: {} rows read, {} written\n", failure,
                  failure.empty() ? "" : "\n", printable(text_in(*job, "jobName")), id, text_in(*job, "jobStatus"),
                  count_in(*job, "SourceReceivedCount"), count_in(*job, "SinkCommittedCount"));
-      return text_in(*job, "jobStatus") == "FAILED" ? kFailed : kDone;
+      const std::string status = text_in(*job, "jobStatus");
+      return status == "FINISHED" || (has_asked_to_stop && status != "FAILED") ? kDone : kFailed;
     }
     if (const Status paused = pause(); !paused) return report(paused.error(), kFailed);
   }
@@ -118,12 +121,12 @@ ExitStatus submit_command(const ServerAddress& server, const JobArguments& job, 
   const Result<Node> accepted = client.ask(*request);
   if (!accepted) return report_reply(accepted.error());
   const std::string id = text_in(*accepted, "jobId");
-  fmt::print(stderr, "Job {} runs on {}, with the log {}/logs/job-{}.log\n", printable(text_in(*accepted, "jobName")),
-             server.name(), server.name(), id);
+  fmt::print(stderr, "{}Job {} runs on {}, with the log {}/logs/job-{}.log\n", text_in(*accepted, "remarks"),
+             printable(text_in(*accepted, "jobName")), server.name(), server.name(), id);
   const ExitStatus printed = print(id + "\n");
   if (arguments.returns_at_once) return printed;
   bool has_canceled = false;
-  return await_end(client, id, [&]() -> Status {
+  return await_end(client, id, has_canceled, [&]() -> Status {
     if (!signals.wait(kBetweenLooks)) return {};
     if (arguments.cancels_on_signal && !std::exchange(has_canceled, true)) return ask_to_stop(client, id, false);
     return error("interrupted", "the job {} has not ended, and is left to the server", id);
@@ -142,7 +145,7 @@ ExitStatus stop_command(const ServerAddress& server, std::span<const int64_t> id
       worst = report_reply(sent.error());
   }
   for (const std::string& id : asked) {
-    worst = std::max(worst, await_end(client, id, [] {
+    worst = std::max(worst, await_end(client, id, true, [] {
                        std::this_thread::sleep_for(kBetweenLooks);
                        return Status();
                      }));

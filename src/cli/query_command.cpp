@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "base/query_string.h"
 #include "base/text.h"
@@ -18,13 +19,21 @@ class Sheet {
  public:
   void add(const config::Node& reply) {
     const config::Node meta = reply.find("meta") != nullptr ? *reply.find("meta") : config::Node();
-    for (const config::Node& element : items_in(reply, "obj")) {
+    std::span<const config::Node> elements = items_in(reply, "obj");
+    int number = 0;
+    for (const config::Node& part : items_in(meta, "union")) {
+      const size_t count = std::min<size_t>(parse_integer(text_in(part, "results")).value_or(0), elements.size());
+      const Cells label{{"part", std::to_string(++number), false, -1}};
+      for (const config::Node& group : elements.first(count)) add_group({&part, 1}, group, label);
+      elements = elements.subspan(count);
+    }
+    for (const config::Node& element : elements) {
       if (meta.find("valueNames") == nullptr)
         add_entities(element, {}, 1);
       else if (element.find("children") != nullptr)
         add_tree(meta, element, {}, 0);
       else
-        add_group(meta, element);
+        add_group(meta.find("join") != nullptr ? items_in(meta, "join") : std::span(&meta, 1), element, {});
     }
   }
 
@@ -59,12 +68,14 @@ class Sheet {
     bool is_text = true;
     /// Lower ones stand further left.
     int rank = 0;
+    /// It still gives its column a heading.
+    bool is_absent = false;
   };
   using Cells = std::vector<Cell>;
 
   static void put(Cells& row, std::string column, const config::Node& value, int rank = 0) {
-    if (!value.is_null())
-      row.push_back({std::move(column), value.to_text(), value.form != config::Node::Form::Number, rank});
+    row.push_back(
+        {std::move(column), value.to_text(), value.form != config::Node::Form::Number, rank, value.is_null()});
   }
 
   static void put_entity(Cells& row, const config::Node& entity, const std::string& part, int rank) {
@@ -73,10 +84,11 @@ class Sheet {
       for (const config::Member& inner : holds_columns ? value.members : std::span<const config::Member>())
         put(row, part + (name == "exp" && entity.find(inner.key) != nullptr ? "exp." : "") + inner.key, inner.value,
             rank + (name == "tags" ? 1 : 3));
-      if (holds_columns || name == "prefix" || name == "encodedRowkey") continue;
+      if (holds_columns || (name == "prefix" && !part.empty()) || name == "encodedRowkey") continue;
       const bool is_point =
           name == "value" && value.items.size() == 1 && value.items[0].form == config::Node::Form::Number;
-      put(row, part + name, is_point ? value.items[0] : value, rank + (name == "timestamp" ? 0 : 2));
+      put(row, part + name, is_point ? value.items[0] : value,
+          rank + (name == "timestamp" || name == "prefix" ? 0 : 2));
     }
   }
 
@@ -117,24 +129,33 @@ class Sheet {
     }
   }
 
-  void add_group(const config::Node& meta, const config::Node& group) {
+  /// Several parts are those of a join, whose series may each have their own steps.
+  void add_group(std::span<const config::Node> parts, const config::Node& group, Cells key) {
     constexpr int kValues = 10'000;
-    Cells key;
-    put_named(key, items_in(meta, "keyNames"), items_in(group, "key"), 0);
+    put_named(key, items_in(parts[0], "keyNames"), items_in(group, "key"), 0);
     const std::span<const config::Node> values = items_in(group, "value");
-    const int64_t interval = parse_integer(text_in(meta, "seriesInterval")).value_or(0);
-    if (interval == 0 || values.empty() || !values[0].is_list()) {
-      put_named(rows_.emplace_back(key), items_in(meta, "valueNames"), values, kValues);
-      return;
+    std::vector<config::Node> names;
+    std::vector<config::Node> plain(values.size());
+    std::map<int64_t, std::vector<config::Node>> by_time;
+    for (const config::Node& part : parts) {
+      const int64_t start = parse_integer(text_in(part, "seriesStart")).value_or(0);
+      const int64_t interval = parse_integer(text_in(part, "seriesInterval")).value_or(0);
+      for (const config::Node& name : items_in(part, "valueNames")) {
+        const size_t place = names.size();
+        if (place == values.size()) break;
+        names.push_back(name);
+        if (!values[place].is_list()) plain[place] = values[place];
+        for (int64_t step = 0; step < std::ssize(values[place].items); ++step)
+          by_time.try_emplace(start + step * interval, values.size()).first->second[place] = values[place].items[step];
+      }
     }
-    const int64_t start = parse_integer(text_in(meta, "seriesStart")).value_or(0);
-    for (size_t step = 0; step < values[0].items.size(); ++step) {
-      std::vector<config::Node> points;
-      for (const config::Node& series : values)
-        points.push_back(step < series.items.size() ? series.items[step] : config::Node());
-      rows_.emplace_back(key).push_back(
-          {"timestamp", std::to_string(start + static_cast<int64_t>(step) * interval), false, kValues - 1});
-      put_named(rows_.back(), items_in(meta, "valueNames"), points, kValues);
+    if (by_time.empty()) put_named(rows_.emplace_back(key), names, plain, kValues);
+    for (auto& [time, points] : by_time) {
+      for (size_t place = 0; place < values.size(); ++place) {
+        if (!values[place].is_list()) points[place] = plain[place];
+      }
+      rows_.emplace_back(key).push_back({"timestamp", std::to_string(time), false, kValues - 1});
+      put_named(rows_.back(), names, points, kValues);
     }
   }
 
@@ -154,9 +175,13 @@ class Sheet {
       const std::function<std::string(const Cell&)>& written) const {
     std::map<std::string_view, size_t> places;
     std::vector<const Cell*> columns;
+    std::set<std::string_view> prefixes;
     for (const Cell& cell : std::views::join(rows_)) {
-      if (places.emplace(cell.column, 0).second) columns.push_back(&cell);
+      if (places.emplace(cell.column, SIZE_MAX).second) columns.push_back(&cell);
+      if (cell.column == "prefix") prefixes.insert(cell.text);
     }
+    // It only says something where it tells rows apart.
+    std::erase_if(columns, [&](const Cell* first) { return first->column == "prefix" && prefixes.size() == 1; });
     std::ranges::stable_sort(columns, {}, &Cell::rank);
     std::vector<std::vector<std::string>> all(1);
     for (const Cell* column : columns) {
@@ -165,7 +190,9 @@ class Sheet {
     }
     for (const Cells& row : rows_) {
       all.emplace_back(columns.size());
-      for (const Cell& cell : row) all.back()[places[cell.column]] = written(cell);
+      for (const Cell& cell : row) {
+        if (!cell.is_absent && places[cell.column] != SIZE_MAX) all.back()[places[cell.column]] = written(cell);
+      }
     }
     return all;
   }
@@ -173,22 +200,40 @@ class Sheet {
   std::vector<Cells> rows_;
 };
 
-/// A query in the parameter grammar is part of a URL already, apart from what a shell makes awkward to encode.
+/// Each part of a query in the parameter grammar, with the sign before it. Nothing for the bracket grammar.
+std::vector<std::string> parts_of(std::string_view query) {
+  static const RE2 kNextPart(R"((?s)(.*?)((?:\+|\^|%5[Ee])/\w+\?))", RE2::Latin1);
+  if (!RE2::FullMatch(query, R"((?s)(?:/rest)?/?(\w+(?:\?.*)?))", &query)) return {};
+  std::vector<std::string> parts(1);
+  // It is part of a URL already, apart from what a shell makes awkward to encode. A plus stays a plus.
+  const auto append = [&](std::string_view text) {
+    for (const char byte : text)
+      parts.back() += std::string_view("?&=%/").contains(byte) ? std::string(1, byte) : url_encoded({&byte, 1});
+  };
+  for (std::string_view before, opening; RE2::Consume(&query, kNextPart, &before, &opening);
+       parts.emplace_back(opening))
+    append(before);
+  append(query);
+  if (!parts[0].contains('?')) parts[0] += '?';
+  return parts;
+}
+
+/// The flags apply to every part that does not say otherwise.
 std::string target_of(const QueryArguments& arguments, const std::string& after) {
-  std::string target = "/rest/entities?query=" + url_encoded(arguments.query);
-  if (std::string rest; RE2::FullMatch(arguments.query, R"((?s)(?:/rest)?/?(\w+(?:\?.*)?))", &rest)) {
-    target = "/rest/";
-    for (const char byte : rest)
-      target += std::string_view("?&=+^%/").contains(byte) ? std::string(1, byte) : url_encoded({&byte, 1});
-    if (!rest.contains('?')) target += '?';
-  }
+  std::vector<std::string> parts = parts_of(arguments.query);
+  if (parts.empty()) parts.push_back("entities?query=" + url_encoded(arguments.query));
   std::map<std::string, std::string> all = arguments.parameters;
   if (!all["intervalmin"].empty()) all["timeSeries"] = "true";
   if (arguments.is_tree) all["treeAgg"] = "true";
   if (arguments.drops_absent) all["filterIfMissing"] = "true";
   if (!after.empty()) all["startRowkey"] = after;
-  for (const auto& [name, value] : all) target += value.empty() ? "" : fmt::format("&{}={}", name, url_encoded(value));
-  return target;
+  for (std::string& part : parts) {
+    for (const auto& [name, value] : all) {
+      const bool has_own = parts.size() > 1 && RE2::PartialMatch(part, "[?&]" + name + "=");
+      if (!value.empty() && !has_own) part += fmt::format("&{}={}", name, url_encoded(value));
+    }
+  }
+  return "/rest/" + join(parts, "");
 }
 
 }  // namespace
@@ -201,6 +246,13 @@ ExitStatus query_command(const ServerAddress& server, const QueryArguments& argu
   do {
     const Result<config::Node> reply = client.ask({.target = target_of(arguments, next)});
     if (!reply) return report_reply(reply.error());
+    if (reply->find("meta") != nullptr && reply->find("meta")->find("cutShort") != nullptr) {
+      const Error cut =
+          error("too-large", "a part of this query has more rows than its page, and only that is combined")
+              .with_help("raise --page-size, up to 100000, or narrow the part");
+      if (arguments.reads_all_pages) return report(cut, kFailed);
+      fmt::print(stderr, "{}", render(cut, Severity::Warning));
+    }
     if (arguments.format != "json") sheet.add(*reply);
     for (const config::Node& element :
          arguments.format == "json" ? items_in(*reply, "obj") : std::span<const config::Node>())

@@ -71,12 +71,15 @@ Status sync_directories(const std::set<fs::path>& directories) {
 
 class LocalStager final : public Stager {
  public:
-  LocalStager(fs::path root, const StagerSetup& setup)
+  LocalStager(fs::path root, const StagerSetup& setup, ConfinementPtr confinement)
       : root_(std::move(root)),
+        confinement_(std::move(confinement)),
         directory_(staging_directory(setup.owner.name)),
         spare_descriptors_(std::max<size_t>(kDescriptorsOfAllWriters / setup.writers, 1)) {}
 
   Result<std::unique_ptr<StagedFile>> begin(FileName name) override {
+    // Rows choose directories, and those may be links.
+    ERNE_TRY(admit(confinement_, root_ / name.path()));
     if (!std::exchange(has_new_files_, true)) ERNE_TRY(make_staging_directory(root_ / directory_));
     LocalTicket ticket{directory_ / fmt::format(".{:016x}.inprogress", random_bits()), std::move(name)};
     ERNE_TRY(File::open(root_ / ticket.staged, O_WRONLY | O_CREAT | O_EXCL));
@@ -157,6 +160,7 @@ class LocalStager final : public Stager {
   };
 
   fs::path root_;
+  ConfinementPtr confinement_;
   fs::path directory_;
   size_t spare_descriptors_;
   /// Those that have a descriptor, oldest first.
@@ -206,8 +210,8 @@ Result<std::string> commit_local_file(const fs::path& root, const LocalTicket& t
 
 }  // namespace
 
-std::unique_ptr<Stager> make_local_stager(const fs::path& root, const StagerSetup& setup) {
-  return std::make_unique<LocalStager>(root, setup);
+std::unique_ptr<Stager> make_local_stager(const fs::path& root, const StagerSetup& setup, ConfinementPtr confinement) {
+  return std::make_unique<LocalStager>(root, setup, std::move(confinement));
 }
 
 Result<std::vector<std::string>> commit_local_files(const fs::path& root, std::span<const Ticket> tickets) {

@@ -102,6 +102,7 @@ class LocalStore final : public Store {
   }
   [[nodiscard]] Status create() const override { return make_directories(root_); }
   [[nodiscard]] Status erase() const override {
+    if (confinement_) ERNE_TRY(confinement_->admit_all_below(root_));
     std::error_code code;
     for (fs::directory_iterator entry(root_, code); !code && entry != fs::directory_iterator(); entry.increment(code)) {
       if (entry->path().filename() != kStagingName) ERNE_TRY(remove_tree(entry->path()));
@@ -110,7 +111,7 @@ class LocalStore final : public Store {
   }
 
   [[nodiscard]] std::unique_ptr<Stager> stager(const StagerSetup& setup) const override {
-    return make_local_stager(root_, setup);
+    return make_local_stager(root_, setup, confinement_);
   }
   [[nodiscard]] Result<std::vector<std::string>> commit(const Owner& /*owner*/,
                                                         std::span<const Ticket> tickets) const override {
@@ -121,6 +122,7 @@ class LocalStore final : public Store {
   }
   [[nodiscard]] Result<std::string> put(const Owner& owner, std::string_view path,
                                         std::string_view content) const override {
+    ERNE_TRY(admit(confinement_, fs::path(root_) / path));
     ERNE_TRY(put_local_file(root_, owner.name, path, content));
     return fs::path(url()) / path;
   }

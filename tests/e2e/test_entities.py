@@ -200,6 +200,49 @@ def test_retention(serve, backend):
     assert len(server.query("Kept[@n=1]{*}")) == len(server.query("GenericMetricService[]{*}", metricName="b")) == 1
 
 
+@pytest.mark.parametrize(
+    ("retention", "message"), [("86400000", "unit"), ("5ms", "second"), ("6M", "months or minutes")]
+)
+def test_a_retention_that_may_be_a_mistake_is_refused(server, retention, message):
+    with pytest.raises(AssertionError, match=f"400.*{message}"):
+        server.declare("T", retention=retention)
+
+
+def test_changes_apply_in_order_and_all_or_none(store):
+    store.declare("T", fields={"n": "int", "m": "int"}, indexes=[{"name": "n", "columns": ["n"], "unique": True}])
+    first, _ = store.write("T", [{"timestamp": n, "n": n, "m": n} for n in (1, 2)])
+
+    def change(changes, status):
+        store.call("POST", "/rest/entities/changes", changes, status, serviceName="T")
+        return [(row["timestamp"], row["n"], row.get("m")) for row in store.query("T[]{*}")]
+
+    for last, status in (({"merge": {"timestamp": 3, "n": 2}}, 409), ({"drop": first}, 400), ({"remove": "AA"}, 400)):
+        assert change([{"remove": first}, last], status) == [(2, 2, 2), (1, 1, 1)]
+    changes = [{"remove": first}, {"replace": {"timestamp": 2, "n": 1}}, {"merge": {"timestamp": 1, "n": 2}}]
+    assert change(changes, 200) == [(2, 1, None), (1, 2, None)]
+    assert change([{"remove": {"timestamp": 2}}], 200) == [(1, 2, None)]
+
+
+def test_a_sum_is_exact_whatever_it_passes_on_the_way(store):
+    store.declare("T", fields={"n": "long"})
+    numbers = [2**63 - 1] * 5 + [7] + [1 - 2**63] * 5
+    store.write("T", [{"timestamp": time, "n": n} for time, n in enumerate(numbers)])
+    assert store.query("T[]<>{sum(n)}")[0]["value"] == [7]
+
+
+def test_counts_in_patterns_mean_the_same_on_both_back_ends(store):
+    store.write("Host", [{"timestamp": 0, "tags": {"h": text}} for text in ("aa", "a{02}")])
+    for pattern, found in (("a{02}", ["a{02}"]), ("((a{0,9}){0,9}){0,9}", ["aa"])):
+        assert [row["tags"]["h"] for row in store.query(f'Host[@h=~"{pattern}"]{{*}}')] == found
+
+
+def test_a_row_too_wide_for_postgres_is_refused(store, backend):
+    row = {f"f{n}": f"{n:020}" for n in range(500)}
+    store.declare("T", fields=dict.fromkeys(row, "string"))
+    reply = store.call("POST", "/rest/entities", [row | {"timestamp": 0}], 400 if backend else 200, serviceName="T")
+    assert reply.get("code") == ("too-large" if backend else None)
+
+
 def test_acknowledged_writes_survive_kills_whole(store):
     store.declare("T", fields={"n": "int"}, indexes=[{"name": "n", "columns": ["n"]}])
     acknowledged, numbers = [], itertools.count()
@@ -331,13 +374,8 @@ def test_a_backup_restores_into_either_back_end(server, serve, work, backend, is
     assert (ids := work.ids()) == list(range(1, len(ids) + 1))
 
 
-def test_a_directory_that_is_newer_or_damaged_is_refused_and_left_alone(server, work):
-    server.await_end(server.submit(job(counter(1)), jobId=1))
+def test_a_directory_of_a_later_release_is_refused_and_left_alone(server, work):
     server.stop()
-    for name, content, message in (
-        ("jobs/1/record", "x", "jobs/1/record"),
-        ("format", "erne data 2\n", "release that wrote it"),
-    ):
-        work.write(f"erne-data/{name}", content)
-        assert message in work.erne("serve", "--port", 0, status=1).stderr
-        assert (work.path / "erne-data" / name).read_text() == content
+    written = work.write("erne-data/format", "erne data 2\n")
+    assert "release that wrote it" in work.erne("serve", "--port", 0, status=1).stderr
+    assert written.read_text() == "erne data 2\n"

@@ -81,6 +81,28 @@ def test_changes_are_applied_in_order(run, store):
     assert plain(store.query("T[]{*}")) == [{"tags": {"id": "1"}}, {"tags": {"id": "4"}, "n": 3}]
 
 
+@pytest.mark.parametrize("n", [2, 2**31], ids=["taken", "too large"])
+def test_an_update_that_is_refused_leaves_the_old_entity(run, store, work, n):
+    index = {"name": "n", "columns": ["n"], "unique": True}
+    store.declare("T", timeSeries=False, fields={"n": "int"}, indexes=[index])
+    changes = [("INSERT", 1, 1), ("INSERT", 2, 2), ("UPDATE_BEFORE", 1, 1), ("UPDATE_AFTER", 1, n), ("INSERT", 3, 3)]
+    rows = ", ".join(f"{{ kind = {kind}, fields = [{key}, {n}] }}" for kind, key, n in changes)
+    source = f"FakeSource {{ schema {{ fields {{ id = int, n = bigint }} }}, rows = [{rows}], plugin_output = rows }}"
+    run(source, "service = T, plugin_input = rows, dead_letter_output = bad", file_sink(options="plugin_input = bad"))
+    assert [(row["tags"]["id"], row["n"]) for row in store.query("T[]{*}")] == [("1", 1), ("2", 2), ("3", 3)]
+    assert len(work.rows()) == 2
+
+
+def test_neither_a_time_nor_a_digit_is_lost_in_silence(run, store, work):
+    work.write("in/a.json", '{"id":1,"at":1,"x":0.25}\n{"id":1,"at":2,"x":12345678901234567.89}\n')
+    source = file_source('id = int, at = bigint, x = "decimal(20, 2)"')
+    assert 'no column "ta"' in run(source, "service = New, tags = [id], timestamp_column = ta", status=1)
+    store.declare("Flat", timeSeries=False, fields={"x": "string", "at": "long"})
+    assert "overwrite each other" in run(source, "service = Flat, timestamp_column = at", status=1)
+    store.declare("T", fields={"x": "double"})
+    assert "cannot hold 12345678901234567.89 exactly" in run(source, "service = T, timestamp_column = at", status=1)
+
+
 def test_each_row_is_there_once_after_kills(store):
     text = job(
         counter(20_000),
@@ -110,6 +132,17 @@ def test_each_row_is_there_once_after_kills(store):
             ["Host?startTime=0&h^/Host?on=h&value", "--csv"],
             "1.timestamp,1.h,2.timestamp,2.value\n60000,b,60000,-2.0\n0,a,0,1.0\n",
         ),
+        (["Host?tagNameValue=h=b&value+/Host?tagNameValue=h=a&h", "--csv"], "timestamp,h,value\n60000,,-2.0\n0,a,\n"),
+        (
+            ["Host?gb=message&function=count&having=max(value)>0+/Host?gb=h&function=max(value)", "--csv"],
+            "part,message,h,count,max(value)\n1,unassigned,,1.0,\n2,,a,,1.0\n2,,b,,-2.0\n",
+        ),
+        (
+            ["Host?function=count&intervalmin=2^/Host?function=sum(value)", "--interval", 1, "--csv"],
+            "timestamp,count,sum(value)\n0,2.0,1.0\n60000,,-2.0\n",
+        ),
+        (["Host?tagNameValue=h=~a+&h", "--csv"], "timestamp,h\n0,a\n"),
+        (["Host[]<@h>{max(EXP{1/0})}", "--csv"], "h,max(EXP{1/0})\na,\nb,\n"),
         (['Host[@h="c"]{*}'], "(no rows)\n"),
     ],
 )
@@ -134,3 +167,20 @@ def test_erne_query_says_what_is_wrong_and_what_is_left(server, work):
     first = work.erne(*asking, "Host", "--page-size", 2, "--json")
     rest = work.erne(*asking, "Host", "--after", first.stderr.split()[-1], "--json")
     assert [row["timestamp"] for done in (first, rest) for row in json.loads(done.stdout)] == [2, 1, 0]
+
+
+@pytest.mark.parametrize("query", ["Host?h+/Disk?h", "Disk?h^/Host?on=h"])
+def test_erne_query_says_when_only_a_page_of_a_part_is_combined(server, work, query):
+    for service, count in (("Host", 3), ("Disk", 1)):
+        server.write(service, [{"timestamp": n, "tags": {"h": "a"}} for n in range(count)])
+    asking = ["query", "--server", server.url, "--start", 0, query, "--page-size"]
+    assert work.erne(*asking, 3, "--all").stderr == ""
+    assert "more rows than its page" in work.erne(*asking, 2).stderr
+    assert work.erne(*asking, 2, "--all", status=1).stdout == ""
+
+
+def test_erne_query_tells_metrics_apart(server, work):
+    server.write("GenericMetricService", [{"prefix": name, "timestamp": 0, "value": [1]} for name in "ab"])
+    query = "GenericMetricService?metricName=a&value+/GenericMetricService?metricName=b&value"
+    done = work.erne("query", "--server", server.url, "--start", 0, query, "--csv")
+    assert done.stdout == "prefix,timestamp,value\na,0,1.0\nb,0,1.0\n"

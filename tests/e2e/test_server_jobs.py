@@ -115,6 +115,7 @@ def test_each_way_to_submit(server):
         ("/submit-job?jobid=1", AS_JSON, "did you mean `jobId`"),
         ("/submit-job?isStartWithSavePoint=true", AS_JSON, "needs the `jobId`"),
         ("/submit-job?isStartWithSavePoint=true&jobId=4", AS_JSON, "no job 4"),
+        ("/submit-job", AS_JSON | {"params": {"jobId": 4, "isStartWithSavePoint": True}}, "belongs in the URL"),
         ("/submit-job/upload", "", "config_file"),
         ("/submit-jobs", [AS_JSON, {"source": []}], "job-2.json"),
         ("/submit-jobs", [AS_JSON | {"params": {"jobId": 1}}] * 2, "job 1 is running"),
@@ -128,6 +129,11 @@ def test_a_bad_request_starts_nothing(server, work, target, body, message):
     assert reply["status"] == "fail" and message in reply["message"]
     assert server.call("GET", "/running-jobs") == server.call("GET", "/finished-jobs") == []
     assert not list(work.path.glob("erne-data/jobs/*"))
+
+
+def test_a_parameter_is_not_passed_over_as_a_field_of_an_upload(server):
+    reply = server.send("POST", "/submit-job/upload", *multipart(config_file=("a.conf", FIVE), jobId=("", "4")))
+    assert reply.status == 400 and "belongs in the URL" in reply.text
 
 
 def test_a_savepoint_is_restored_after_a_restart(server, work):
@@ -146,6 +152,9 @@ def test_a_savepoint_is_restored_after_a_restart(server, work):
     server.kill()
     assert server.start().info(job_id) == saved
     assert "already" in server.call("POST", "/submit-job", slow(), 400, format="hocon", jobId=job_id)["message"]
+    other = job(counter(10**9), env=STREAMING)
+    refused = server.call("POST", "/submit-job", other, 400, format="hocon", jobId=job_id, isStartWithSavePoint="true")
+    assert "another job" in refused["message"] and server.info(job_id) == saved
     for text in (slow(rate=4000), ""):
         server.submit(text, jobId=job_id, isStartWithSavePoint="true")
         advance(server, job_id)
@@ -183,6 +192,30 @@ def test_a_failure_leaves_the_others_running_and_can_be_restored(server, work):
     server.submit("", jobId=failed["jobId"], isStartWithSavePoint="true")
     assert server.await_end(failed["jobId"])["jobStatus"] == "FINISHED"
     assert work.ids() == [1, 2]
+
+
+def test_a_damaged_job_fails_alone_and_is_left_as_it_is(server, work):
+    server.await_end(server.submit(job(counter(1)), jobId=1))
+    steady = server.submit(slow())
+    server.kill()
+    damaged = work.write("erne-data/jobs/1/record", "x")
+    advance(server.start(), steady)
+    assert server.info("1")["jobStatus"] == "FAILED" and "jobs/1/record" in server.info("1")["errorMsg"]
+    assert damaged.read_text() == "x"
+
+
+def test_a_start_in_the_wrong_directory_ends_no_job_for_good(serve, work):
+    server = serve("--data", str(work.path / "erne-data"))
+    job_id = server.submit(slow())
+    advance(server, job_id)
+    server.kill()
+    server.home = work.write("elsewhere/empty", "").parent
+    assert f"ran in {work.path}" in server.start().await_end(job_id)["errorMsg"]
+    server.kill()
+    assert not (server.home / "out").exists()
+    server.home = work.path
+    advance(server.start(), job_id)
+    assert_whole(work, stop(server, job_id))
 
 
 def test_a_job_that_is_stuck_can_be_canceled(server, work):
@@ -270,11 +303,16 @@ def test_the_client_flags(server, work):
     erne("-r", 5, *given, "--async")
     advance(server, "5")
     assert "CANCELED" in erne("-can", 5).stderr
-    follower = subprocess.Popen([ERNE, "-r", "5"], env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-    assert follower.stdout.readline() == "5\n"
-    follower.send_signal(signal.SIGINT)
-    assert "CANCELED" in follower.communicate()[1]
+    for is_own_stop in (True, False):
+        follower = subprocess.Popen(
+            [ERNE, "-r", "5"], env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        )
+        assert follower.stdout.readline() == "5\n"
+        follower.send_signal(signal.SIGINT) if is_own_stop else erne("-can", 5)
+        assert "CANCELED" in follower.communicate()[1] and follower.returncode == (0 if is_own_stop else 1)
     assert_whole(work, server.info("5"))
+    assert "a whole number" in erne("-r", 5, "-i", "rows=many", status=2).stderr
+    assert "jars" in work.run(job(counter(1), env='jars = "a.jar"'), "--server", server.url).stderr
 
     assert "no job 6" in erne("-j", 6, status=2).stderr
     assert "jobs/job.conf:4" in erne("-c", "jobs/job.conf", "-m", "cluster", status=2).stderr

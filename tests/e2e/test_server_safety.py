@@ -63,6 +63,7 @@ def test_the_openapi_document_holds_against_the_routes(server):
             "",
             {"service": "A", "table": "a", "columnFamily": "f", "prefix": "a", "timeSeries": False},
         ),
+        "POST /rest/entities/changes": ("?serviceName=Host", [{"replace": entity}]),
         "POST /rest/entities/delete": ("?serviceName=Host", [entity | {"timestamp": 6}]),
         "GET /rest/entities/rowkey": (f"?serviceName=Host&value={key}", None),
         "POST /rest/entities/rowkey": ("?serviceName=Host", [key]),
@@ -230,6 +231,28 @@ def test_jobs_keep_to_their_folders(serve, work):
     assert work.ids("open/out") == [1] and len(list(work.path.glob("closed/*"))) == 1
 
 
+def test_rows_lead_no_sink_out_of_its_folders(serve, work):
+    work.write_rows("open/in/a.json", [{"id": 1, "place": "link"}])
+    work.write("open/out/.keep", "")
+    (work.path / "closed").mkdir()
+    (work.path / "open/out/place=link").symlink_to("../../closed")
+    server = serve(settings={"server": {"jobs": {"folders": ["open"]}}})
+    sink = file_sink(path="open/out", options="have_partition = true, partition_by = [place]")
+    text = job(file_source("id = int, place = string", path="open/in"), sink)
+    assert "outside the folders" in server.await_end(server.submit(text))["errorMsg"]
+    assert not list(work.path.glob("closed/*"))
+
+
+def test_no_job_empties_a_folder_with_the_servers_own_or_waits_on_a_pipe(serve, work):
+    settings = work.write("out/settings.yaml", "{}")
+    server = serve("--settings", "out/settings.yaml")
+    work.write("job.conf", job(counter(1), file_sink(options="data_save_mode = DROP_DATA")))
+    done = work.erne("-c", "job.conf", "--server", server.url, status=None)
+    assert done.returncode != 0 and "files of the server" in done.stderr and settings.exists()
+    os.mkfifo(work.path / "pipe")
+    assert "is a pipe" in refusal(server, job(counter(1), "Console {}", 'Policy { file = "pipe" }'))
+
+
 def test_jobs_get_nothing_of_the_servers_own(serve, work):
     work.write("part.conf", "place = included")
     named, included = (job(counter(1), file_sink().replace('"out"', place)) for place in ("${PLACE}", "${place}"))
@@ -276,6 +299,8 @@ def test_no_reply_holds_a_secret(server, work):
     ]
     replies += [refusal(server, text.replace("retry = 1", broken)) for broken in ("retry = x", "retry = [")]
     replies.append(server.send("POST", "/submit-jobs", f'[{{"password": "{secret}"').text)
+    for line in (f'Cookie = "{secret}" ]', f'password =\n "{secret}" ]', f'body = "{{\\"token\\": \\"{secret}\\"}}" ]'):
+        replies.append(refusal(server, f"env {{ {line}"))
     assert not [reply for reply in [*replies, server.log.read_text()] if secret in reply]
     assert (work.path / "erne-data/jobs").stat().st_mode & 0o77 == 0
 
@@ -295,6 +320,7 @@ def test_no_reply_holds_a_secret(server, work):
         ("GET", "/rest/Host?tagNameValue=a=~" + "a" * 2001, None, 400, "2,000 bytes"),
         ("GET", "/rest/Host?tagNameValue=a=~" + ".%7B900%7D" * 9, None, 400, "too large"),
         ("GET", "/rest/Host?function=count&timeSeries=true&intervalmin=1&startTime=0", None, 400, "100,000 buckets"),
+        ("GET", "/rest/Host?function=count&intervalmin=1", None, 400, "needs timeSeries=true"),
         ("GET", "/rest/Host?function=count&having=" + "(" * 9000, None, 400, "64 deep"),
         ("GET", "/rest/Host?" + "+/Host?" * 16, None, 400, "16 parts"),
         ("GET", "/rest/entities?query=Host%5B" + "(" * 9000, None, 400, "64 deep"),

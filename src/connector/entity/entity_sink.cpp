@@ -26,6 +26,11 @@ class EntityWriter final : public Writer {
     for (uint32_t row = 0; row < batch.rows; ++row) {
       Result<store::Mutation> mutation = mapping_.mutation(batch, row, times);
       if (!mutation) {
+        if (!rows.empty() && is_update(batch, rows.back(), row)) {
+          refused_.push_back({rows.back(), mutation.error()});
+          rows.pop_back();
+          mutations.pop_back();
+        }
         refused_.push_back({row, std::move(mutation.error())});
         if (!sets_aside_) return {};
         continue;
@@ -33,7 +38,7 @@ class EntityWriter final : public Writer {
       mutations.push_back(std::move(*mutation));
       rows.push_back(row);
     }
-    ERNE_TRY(store_rows(mutations, rows));
+    ERNE_TRY(store_rows(batch, mutations, rows));
     keep_first_of_each_row(refused_);
     return {};
   }
@@ -47,21 +52,28 @@ class EntityWriter final : public Writer {
   }
 
  private:
+  /// Such two rows are stored or refused together, or the old entity would be gone without the new one.
+  static bool is_update(const Batch& batch, uint32_t first, uint32_t second) {
+    return first + 1 == second && batch.kind(first) == RowKind::UpdateBefore &&
+           batch.kind(second) == RowKind::UpdateAfter;
+  }
+
   /// Halves what the store refuses, until it has found the rows that are to blame.
-  Status store_rows(std::span<const store::Mutation> mutations, Rows rows) {
+  Status store_rows(const Batch& batch, std::span<const store::Mutation> mutations, Rows rows) {
     if (!sets_aside_ && !refused_.empty()) return {};
     Status written = gateway_->write(mapping_.type(), mutations);
     if (written ||
         !std::ranges::contains(std::array<std::string_view, 4>{store::kConflict, "expired", "too-large", "refused"},
                                written.error().code))
       return written;
-    if (rows.size() == 1) {
-      refused_.push_back({rows[0], std::move(written.error())});
+    size_t half = rows.size() / 2;
+    if (half > 0 && is_update(batch, rows[half - 1], rows[half])) half = half + 1 < rows.size() ? half + 1 : half - 1;
+    if (half == 0) {
+      for (const uint32_t row : rows) refused_.push_back({row, written.error()});
       return {};
     }
-    const size_t half = rows.size() / 2;
-    ERNE_TRY(store_rows(mutations.first(half), rows.first(half)));
-    return store_rows(mutations.subspan(half), rows.subspan(half));
+    ERNE_TRY(store_rows(batch, mutations.first(half), rows.first(half)));
+    return store_rows(batch, mutations.subspan(half), rows.subspan(half));
   }
 
   std::unique_ptr<Gateway> gateway_;
@@ -131,7 +143,8 @@ Status EntityWriter::follow(const Sink& remade, const SchemaChange* /*change*/, 
   return {};
 }
 
-std::unique_ptr<Sink> create(store::Store* own, const EntityOptions& options, const Setup& setup) {
+std::unique_ptr<Sink> create(store::Store* own, EntityOptions options, const Setup& setup) {
+  options.names_time = setup.has("timestamp_column");
   setup.diagnostics.secrets.add(options.token);
   const bool is_own = own != nullptr && !options.url;
   for (const char* name : {"token", "ca_file"}) {

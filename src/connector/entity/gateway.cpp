@@ -50,27 +50,25 @@ class RemoteGateway final : public Gateway {
 
   Status write(const EntityType& type, std::span<const Mutation> mutations) override {
     constexpr size_t kMostBytes = size_t{512} << 10U;
-    const std::string route = "?serviceName=" + type.service;
     store::Row row(type);
-    while (!mutations.empty()) {
-      // One request removes, and the next writes. A row that is removed after it was written thus waits for another
-      // pair.
-      std::string removed;
-      std::string written;
-      absl::flat_hash_map<std::string_view, bool> is_written;
-      for (; !mutations.empty() && removed.size() + written.size() < kMostBytes; mutations = mutations.subspan(1)) {
-        const Mutation& next = mutations[0];
-        if (next.kind != Mutation::Kind::Merge && is_written.contains(next.key)) break;
-        if (next.kind != Mutation::Kind::Merge)
-          removed += fmt::format(R"({}"{}")", removed.empty() ? "" : ",", store::key_text(next.key));
-        if (next.kind == Mutation::Kind::Remove) continue;
-        is_written[next.key] = true;
-        row.load(next.key, next.fields);
-        store::begin_entity(written += written.empty() ? "" : ",", row, {});
-        written += '}';
+    std::string changes;
+    for (size_t index = 0; index < mutations.size(); ++index) {
+      const Mutation& change = mutations[index];
+      changes +=
+          fmt::format(R"({}{{"{}":)", changes.empty() ? '[' : ',', Mutation::kNames[std::to_underlying(change.kind)]);
+      if (change.kind == Mutation::Kind::Remove) {
+        changes += fmt::format(R"("{}"}})", store::key_text(change.key));
+      } else {
+        row.load(change.key, change.fields);
+        store::begin_entity(changes, row, {});
+        changes += "}}";
       }
-      if (!removed.empty()) ERNE_TRY(post("/rest/entities/delete" + route + "&byId=true", "[" + removed + "]"));
-      if (!written.empty()) ERNE_TRY(post("/rest/entities" + route, "[" + written + "]"));
+      const bool is_last = index + 1 == mutations.size();
+      // A replacement may be the second half of an update, which must not be parted from the first.
+      const bool may_end =
+          is_last || change.kind != Mutation::Kind::Remove || mutations[index + 1].kind != Mutation::Kind::Replace;
+      if (is_last || (may_end && changes.size() >= kMostBytes))
+        ERNE_TRY(post("/rest/entities/changes?serviceName=" + type.service, std::exchange(changes, {}) + "]"));
     }
     return {};
   }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "data/event_time.h"
+#include "data/number_text.h"
 #include "data/scalar_text.h"
 #include "format/row_encoder.h"
 #include "store/model/entity_json.h"
@@ -29,13 +30,18 @@ std::string_view text_of(const Column& column, size_t row, std::string& room) {
   return room;
 }
 
+bool survives_as_double(std::string_view decimal, const Type& type) {
+  const auto units = [&](std::string_view text) { return parse_decimal(text, type.precision(), type.scale()); };
+  return units(fmt::format("{}", parse_double(decimal).value_or(0))) == units(decimal);
+}
+
 }  // namespace
 
 Result<store::EntityType> type_for(const MappingOptions& options, const Table& table) {
   store::EntityType type{.service = options.service,
                          .table = options.service,
                          .prefix = options.service,
-                         .time_series = find_field(table.fields, options.time_column).has_value(),
+                         .time_series = options.names_time || find_field(table.fields, options.time_column).has_value(),
                          .tags = options.tags};
   for (const Field& column : table.fields) {
     if (column.name != options.time_column && !std::ranges::contains(options.tags.value(), column.name))
@@ -59,6 +65,10 @@ Result<Mapping> Mapping::of(const MappingOptions& options, const Table& table, s
     if (!mapping.prefix_column_)
       return missing(options.metric_column, "the names", "set `metric_column`, or `metric_name`");
   }
+  if (options.names_time && !own.time_series)
+    return error("bad-value", "{} has no time, so rows that differ only in `{}` would overwrite each other",
+                 own.service, options.time_column)
+        .with_help("write to a type that is a time series, or leave out `timestamp_column`");
   if (own.time_series) {
     mapping.time_column_ = find_field(table.fields, options.time_column);
     if (!mapping.time_column_) return missing(options.time_column, "the times", "set `timestamp_column`");
@@ -108,6 +118,9 @@ Status Mapping::append_field(std::string& out, const store::Attribute& field, co
       return error("bad-value", "{} cannot hold {} exactly", field.title(), whole);
   }
   std::string& room = texts_.back();
+  if (kind == Kind::Decimal && field.type == FieldType::Double &&
+      !survives_as_double(text_of(column, row, room), column.type))
+    return error("bad-value", "{} cannot hold {} exactly", field.title(), room);
   if (field.type == FieldType::Json) append_json(room.erase(), column, row);
   ERNE_ASSIGN(const OwnedValue value,
               store::parse_value(field, field.type == FieldType::Json ? room : text_of(column, row, room)));

@@ -8,6 +8,8 @@ namespace erne::entity {
 struct MappingOptions {
   std::string service{store::kMetricService};
   std::string time_column = "timestamp";
+  /// Whether the job says so itself.
+  bool names_time = false;
   std::string metric_column = "metric";
   std::optional<std::string> metric_name;
   std::optional<std::vector<std::string>> tags;

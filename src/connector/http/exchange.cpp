@@ -20,7 +20,7 @@ const RE2& url_shape() {
 }
 
 bool holds_secret(std::string_view name) {
-  return is_secret_name(name) || std::ranges::contains(split("key cookie sig signature", " "), to_lower(name));
+  return is_secret_name(name) || std::ranges::contains(split("key sig signature", " "), to_lower(name));
 }
 
 Pairs pairs_of(const std::optional<config::Node>& object, std::string_view option, const Setup& setup) {

@@ -110,7 +110,7 @@ class Runner {
     ERNE_ASSIGN(std::optional<StateDirectory::Stored> stored, directory.load());
     state_ = std::move(directory);
     if (!stored) return count_run();
-    if (Status fits = check_fit(stored->checkpoint); !fits) {
+    if (Status fits = check_fit(job_, stored->checkpoint); !fits) {
       return error("state-mismatch", "{} holds the state of another job: {}", path.string(), fits.error().message)
           .at(fits.error().span)
           .with_help("undo the change, or give this job a state directory of its own");
@@ -132,24 +132,6 @@ class Runner {
 
   Status count_run() {
     ERNE_ASSIGN(run_number_, state_ ? state_->count_run() : 1);
-    return {};
-  }
-
-  [[nodiscard]] Status check_fit(const Checkpoint& stored) const {
-    if (stored.parts.size() != job_.stages.size())
-      return error("", "it has {}, and this one has {}", counted(stored.parts.size(), "block"), job_.stages.size());
-    for (size_t index = 0; index < stored.parts.size(); ++index) {
-      const Checkpoint::Part& part = stored.parts[index];
-      const Stage& stage = job_.stages[index];
-      if (part.identity != identity_of(stage))
-        return error("", "it has {} where this one has {}", part.identity, identity_of(stage)).at(stage.span);
-      if (stage.source() != nullptr && !part.states.empty() && part.states.size() != stage.subtasks &&
-          !stored.finished) {
-        return error("", "its {} had a parallelism of {}, which decides the rows that it gives", stage.plugin->name,
-                     part.states.size())
-            .at(stage.span);
-      }
-    }
     return {};
   }
 
@@ -299,6 +281,25 @@ class Runner {
 };
 
 }  // namespace
+
+Status check_fit(const Job& job, const Checkpoint& stored) {
+  if (stored.parts.size() != job.stages.size())
+    return error("state-mismatch", "it has {}, and this one has {}", counted(stored.parts.size(), "block"),
+                 job.stages.size());
+  for (size_t index = 0; index < stored.parts.size(); ++index) {
+    const Checkpoint::Part& part = stored.parts[index];
+    const Stage& stage = job.stages[index];
+    if (part.identity != identity_of(stage))
+      return error("state-mismatch", "it has {} where this one has {}", part.identity, identity_of(stage))
+          .at(stage.span);
+    if (stage.source() != nullptr && !part.states.empty() && part.states.size() != stage.subtasks && !stored.finished) {
+      return error("state-mismatch", "its {} had a parallelism of {}, which decides the rows that it gives",
+                   stage.plugin->name, part.states.size())
+          .at(stage.span);
+    }
+  }
+  return {};
+}
 
 RunResult run_job(const Job& job, const std::optional<fs::path>& state_directory, LocalHost& host,
                   const std::function<void(const Progress&)>& show) {

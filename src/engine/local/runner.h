@@ -24,6 +24,9 @@ struct RunResult {
   Progress progress;
 };
 
+/// Says how the job differs from the one that the checkpoint is of, if it cannot go on from there.
+Status check_fit(const Job& job, const Checkpoint& stored);
+
 /// Runs a job in this process: resumes it from `state_directory` if there is one, and retries what may pass.
 RunResult run_job(const Job& job, const std::optional<fs::path>& state_directory, LocalHost& host,
                   const std::function<void(const Progress&)>& show = {});

@@ -10,6 +10,15 @@ using store::Answer;
 using store::Mutation;
 using store::TypePtr;
 
+/// Adds the mutations that one item of a body stands for.
+using ItemReader = std::function<Status(const store::EntityType&, const config::Node&, std::vector<Mutation>&)>;
+
+ItemReader entities_to(Mutation::Kind kind) {
+  return [kind](const store::EntityType& type, const config::Node& item, std::vector<Mutation>& out) {
+    return store::read_entity(type, item, kind, out);
+  };
+}
+
 enum class Envelope : uint8_t { Read, Flat, Written };
 
 Answer answer_of_keys(std::span<const std::string> keys) {
@@ -24,6 +33,12 @@ std::string names_json(std::span<const std::string> names) {
   return join(quoted, ",");
 }
 
+std::string members_of(const Answer::Part& part) {
+  return fmt::format(
+      R"("keyNames":[{}],"valueNames":[{}]{})", names_json(part.key_names), names_json(part.value_names),
+      part.interval > 0 ? fmt::format(R"(,"seriesStart":{},"seriesInterval":{})", part.start, part.interval) : "");
+}
+
 Reply enveloped(Answer answer, Envelope envelope, std::chrono::steady_clock::time_point begun) {
   std::string meta = fmt::format(R"("totalResults":{},"elapsedms":{})", answer.count,
                                  std::chrono::floor<Milliseconds>(std::chrono::steady_clock::now() - begun).count());
@@ -32,11 +47,18 @@ Reply enveloped(Answer answer, Envelope envelope, std::chrono::steady_clock::tim
     meta += fmt::format(R"(,"firstTimestamp":{},"lastTimestamp":{})", has_times ? answer.first_time : 0,
                         has_times ? answer.last_time : 0);
   if (answer.next_key) meta += fmt::format(R"(,"nextRowkey":"{}")", store::key_text(*answer.next_key));
-  if (!answer.value_names.empty())
-    meta += fmt::format(R"(,"keyNames":[{}],"valueNames":[{}])", names_json(answer.key_names),
-                        names_json(answer.value_names));
-  if (answer.interval > 0)
-    meta += fmt::format(R"(,"seriesStart":{},"seriesInterval":{})", answer.start, answer.interval);
+  if (answer.is_cut_short) meta += R"(,"cutShort":true)";
+  if (!answer.parts.empty()) {
+    Answer::Part whole = answer.parts[0];
+    std::vector<std::string> parts;
+    for (const Answer::Part& part : answer.parts) {
+      if (answer.is_joined && !parts.empty())
+        std::ranges::copy(part.value_names, std::back_inserter(whole.value_names));
+      parts.push_back(fmt::format(R"({{"results":{},{}}})", part.count, members_of(part)));
+    }
+    meta += "," + members_of(whole);
+    if (parts.size() > 1) meta += fmt::format(R"(,"{}":[{}])", answer.is_joined ? "join" : "union", join(parts, ","));
+  }
   answer.elements.insert(
       0, fmt::format(R"({{"success":true,{},"obj":[)", envelope == Envelope::Flat ? meta : R"("meta":{)" + meta + "}"));
   return {std::move(answer.elements += "]}")};
@@ -74,6 +96,10 @@ class EntityRoutes {
     return write_to(request, request.parameters.take("serviceName").value_or(""));
   }
 
+  Result<Answer> change(Request& request) const {
+    return write_to(request, request.parameters.take("serviceName").value_or(""), store::read_change);
+  }
+
   Result<Reply> write_metrics(Request& request) const {
     ERNE_ASSIGN(const Answer keys, write_to(request, store::kMetricService));
     return Reply{fmt::format(R"({{"success":true,"encodedRowkeys":[{}]}})", keys.elements)};
@@ -89,7 +115,7 @@ class EntityRoutes {
     ERNE_ASSIGN(const bool by_key, request.parameters.take_flag("byId", false));
     ERNE_ASSIGN(std::vector<std::string> keys, by_key ? keys_in(request) : std::vector<std::string>());
     std::vector<Mutation> mutations;
-    if (!by_key) ERNE_TRY(entities_in(request, *type, Mutation::Kind::Remove, mutations));
+    if (!by_key) ERNE_TRY(entities_in(request, *type, entities_to(Mutation::Kind::Remove), mutations));
     for (Mutation& mutation : mutations) keys.push_back(std::move(mutation.key));
     return deleted(store_.remove(*type, keys));
   }
@@ -161,13 +187,13 @@ class EntityRoutes {
 
   /// Gives the first key of each entity.
   static Result<std::vector<std::string>> entities_in(const Request& request, const store::EntityType& type,
-                                                      Mutation::Kind kind, std::vector<Mutation>& mutations) {
+                                                      const ItemReader& read_item, std::vector<Mutation>& mutations) {
     ERNE_ASSIGN(const config::Node all, items_in(request));
     std::vector<std::string> keys;
     size_t bytes = 0;
     for (const config::Node& item : all.items) {
       const size_t first = mutations.size();
-      if (Status read = store::read_entity(type, item, kind, mutations); !read) {
+      if (Status read = read_item(type, item, mutations); !read) {
         read.error().message.insert(0, fmt::format("entity {}: ", keys.size() + 1));
         return std::move(read.error());
       }
@@ -187,10 +213,11 @@ class EntityRoutes {
     });
   }
 
-  [[nodiscard]] Result<Answer> write_to(const Request& request, std::string_view service) const {
+  [[nodiscard]] Result<Answer> write_to(const Request& request, std::string_view service,
+                                        const ItemReader& read_item = entities_to(Mutation::Kind::Merge)) const {
     ERNE_ASSIGN(const TypePtr type, named_type(service));
     std::vector<Mutation> mutations;
-    ERNE_ASSIGN(const std::vector<std::string> keys, entities_in(request, *type, Mutation::Kind::Merge, mutations));
+    ERNE_ASSIGN(const std::vector<std::string> keys, entities_in(request, *type, read_item, mutations));
     ERNE_TRY(store_.write(*type, mutations));
     ERNE_TRY(store_.sync());
     return answer_of_keys(keys);
@@ -290,6 +317,15 @@ void add_entity_routes(Router& router, store::Store& store) {
                 {service},
                 false,
                 by(&EntityRoutes::write, Envelope::Written)});
+  router.add({"POST",
+              "/rest/entities/changes",
+              Write,
+              "Merges, replaces and removes entities in their order, all or none.",
+              "Envelope",
+              "Change[]",
+              {service},
+              false,
+              by(&EntityRoutes::change, Envelope::Written)});
   router.add({"DELETE", "/rest/entities", Write, "Deletes what a list query finds.", "Envelope", "", bracket, true,
               by(&EntityRoutes::delete_matches, Envelope::Written)});
   router.add({"POST",

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "config/json.h"
@@ -22,6 +23,15 @@ Result<JobOrder> order_from(QueryString& parameters) {
   if (order.restores && !order.id)
     return error("missing-option", "`isStartWithSavePoint` needs the `jobId` to restore");
   return order;
+}
+
+/// To pass over one would start a job anew that was to be restored, and so double its rows.
+Status check_none_misplaced(std::ranges::input_range auto&& names) {
+  for (const std::string& name : names) {
+    if (name == "jobId" || name == "jobName" || name == "isStartWithSavePoint")
+      return error("bad-value", "`{}` belongs in the URL, and not in the body", name);
+  }
+  return {};
 }
 
 Status set_job_file(JobOrder& order, std::string name, std::string_view text) {
@@ -79,6 +89,8 @@ class JobRoutes {
 
   Result<Reply> submit(Request& request) const {
     ERNE_ASSIGN(JobOrder order, order_from(request.parameters));
+    if (const Result<Node> job = config::parse_json(request.body); job && job->find("params") != nullptr)
+      ERNE_TRY(check_none_misplaced(job->find("params")->members | std::views::transform(&config::Member::key)));
     const std::string format = to_lower(request.parameters.take("format").value_or(""));
     ERNE_TRY(set_job_file(order,
                           format == "hocon" ? "job.conf"
@@ -90,13 +102,15 @@ class JobRoutes {
 
   Result<Reply> upload(Request& request) const {
     ERNE_ASSIGN(JobOrder order, order_from(request.parameters));
+    ERNE_TRY(check_none_misplaced(request.parts | std::views::transform(&Request::Part::name)));
     const Request::Part* file = request.part("config_file");
     if (file == nullptr) return error("missing-option", "the request has no multipart field `config_file`");
     const std::string name = fs::path(replace_invalid_utf8(file->file_name)).filename();
     ERNE_TRY(set_job_file(order, name.empty() ? "job.conf" : name, file->content));
     if (const Request::Part* context = request.part("context"))
       ERNE_TRY(read_context(context->content, order.submission));
-    return accept({std::move(order)}, false);
+    // Only Erne's own client is sure to take a member that SeaTunnel's reply lacks.
+    return accept({std::move(order)}, false, request.part("context") != nullptr);
   }
 
   Result<Reply> submit_many(Request& request) const {
@@ -166,11 +180,12 @@ class JobRoutes {
   }
 
  private:
-  [[nodiscard]] Result<Reply> accept(std::vector<JobOrder> orders, bool as_array) const {
-    ERNE_ASSIGN(const std::vector<JobRecord> records, jobs_.submit(std::move(orders)));
+  [[nodiscard]] Result<Reply> accept(std::vector<JobOrder> orders, bool as_array, bool with_remarks = false) const {
+    ERNE_ASSIGN(const std::vector<AcceptedJob> accepted, jobs_.submit(std::move(orders)));
     std::vector<std::string> replies;
-    for (const JobRecord& job : records)
-      replies.push_back(fmt::format(R"({{"jobId":"{}","jobName":{}}})", job.id, json_string(job.name)));
+    for (const AcceptedJob& job : accepted)
+      replies.push_back(fmt::format(R"({{"jobId":"{}","jobName":{}{}}})", job.id, json_string(job.name),
+                                    with_remarks ? R"(,"remarks":)" + json_string(job.remarks) : ""));
     return Reply{as_array ? "[" + join(replies, ",") + "]" : replies[0]};
   }
 

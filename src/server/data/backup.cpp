@@ -129,7 +129,9 @@ class Restorer {
           rows_, [&](const store::Mutation& row) { return store::Row(*type_, row.key, "").time() < horizon; });
       const Status written = data_.store().write(*type_, rows_);
       if (!written && written.error().code == "expired") continue;
-      ERNE_TRY(Status(written));
+      if (!written)
+        return error(written.error().code, "cannot restore {}: {}", type_->service, written.error().message)
+            .with_help("empty the directory, and the schema if it is in PostgreSQL, before another try");
       summary_.entities += std::exchange(rows_, {}).size();
     }
     return {};

@@ -45,11 +45,7 @@ StorePlan StorePlan::of(const Settings& settings, Diagnostics& diagnostics) {
   if (settings.store.query_timeout.count() == 0)
     setup.fail("query_timeout", error("bad-value", "the timeout cannot be zero"));
   for (const config::Member& member : settings.store.retention.value_or(config::Node()).members) {
-    const Result<Milliseconds> span = OptionType<Milliseconds>::read(member.value);
-    if (span && *span < std::chrono::seconds(1))
-      diagnostics.fail(error("bad-value", "a retention is at least a second")
-                           .at(member.value.span)
-                           .with_help("give it a unit, as in 30d"));
+    const Result<Milliseconds> span = store::read_retention(member.value);
     if (diagnostics.accept(span)) plan.options.retention[member.key] = *span;
   }
   if (settings.store.url.empty()) {

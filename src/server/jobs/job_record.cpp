@@ -44,6 +44,7 @@ void decode_record(Deserializer& in, JobRecord& record) {
 void decode_submission(Deserializer& in, Submission& submission) {
   submission.file_name = in.text();
   submission.text = in.text();
+  submission.directory = in.text();
   if (in.count() != 0) submission.name = in.text();
   for (config::Variables* texts : {&submission.variables, &submission.environment, &submission.included}) {
     for (size_t left = in.length(); left > 0; --left) {
@@ -57,6 +58,11 @@ void decode_submission(Deserializer& in, Submission& submission) {
 
 int64_t wall_clock() {
   return epoch_milliseconds(std::chrono::floor<Instant::duration>(std::chrono::system_clock::now()));
+}
+
+std::string current_directory() {
+  std::error_code ignored;
+  return fs::current_path(ignored);
 }
 
 Amount JobRecord::total(Measure measure) const {
@@ -90,7 +96,11 @@ Status JobFolder::save(const JobRecord& record) const {
 
 Status JobFolder::save(const Submission& submission) const {
   Serializer out;
-  out.count(kJobVersion).text(submission.file_name).text(submission.text).count(submission.name ? 1 : 0);
+  out.count(kJobVersion)
+      .text(submission.file_name)
+      .text(submission.text)
+      .text(submission.directory)
+      .count(submission.name ? 1 : 0);
   if (submission.name) out.text(*submission.name);
   for (const config::Variables* texts : {&submission.variables, &submission.environment, &submission.included}) {
     out.count(texts->size());

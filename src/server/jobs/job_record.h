@@ -19,6 +19,8 @@ struct Submission {
   config::Variables variables;
   config::Variables environment;
   config::Variables included;
+  /// The server's current one, from which relative paths count.
+  std::string directory;
 };
 
 struct Amount {
@@ -90,5 +92,7 @@ class JobFolder {
 };
 
 int64_t wall_clock();
+/// Empty if it is gone.
+std::string current_directory();
 
 }  // namespace erne::server

@@ -44,7 +44,17 @@ JobRun::JobRun(const JobSurroundings& around, JobRecord record, Submission submi
       secrets_(around.secrets),
       record_(std::move(record)) {}
 
-Status JobRun::plan() { return plan(false); }
+Status JobRun::plan() {
+  ERNE_TRY(plan(false));
+  if (!record_.is_restored) return {};
+  ERNE_ASSIGN(const std::optional<StateDirectory::Stored> stored, StateDirectory::read(folder_.state()));
+  Status fits = stored ? check_fit(*job_, stored->checkpoint) : Status();
+  if (fits) return {};
+  fits.error().message.insert(0, fmt::format("the state of the job {} is that of another job: ", id_));
+  return error(
+      "bad-job", "{}",
+      trim(secrets_.masked(render(std::move(fits.error()).with_help("undo the change, or submit this as a new job")))));
+}
 
 Status JobRun::plan(bool retries) {
   JobRequest request{.file = std::make_shared<const SourceText>(submission_.file_name, submission_.text),
@@ -144,7 +154,15 @@ void JobRun::conclude(const RunResult& result) {
   if (record_.state == JobState::Failed)
     record_.failure = result.failure->code == "bad-job" ? result.failure->message
                                                         : mask_secrets(secrets_.masked(trim(render(*result.failure))));
+  // Relative paths now lead elsewhere. That is no end of the job, so its folder does not learn of it.
+  const bool is_misplaced =
+      record_.state == JobState::Failed && result.stages.empty() && submission_.directory != current_directory();
+  if (is_misplaced)
+    record_.failure +=
+        fmt::format("\n  help: it was submitted while the server ran in {}, and goes on once it does so again",
+                    submission_.directory);
   log_.say(result.stages.empty() ? record_.failure : "");
+  if (is_misplaced) return;
   // Whoever sees the end also finds it in the history.
   around_.ended(record_);
   keep();

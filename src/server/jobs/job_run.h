@@ -46,6 +46,8 @@ class JobRun final : private JobObserver {
   void press();
 
   [[nodiscard]] JobRecord record() const;
+  /// The warnings and notes of `plan`. Not after `start`.
+  [[nodiscard]] const std::string& remarks() const { return remarks_; }
   [[nodiscard]] bool is_done() const { return is_done_; }
 
  private:

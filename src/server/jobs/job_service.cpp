@@ -26,16 +26,31 @@ Status JobService::resume() {
       ERNE_TRY(folder(*id).remove());
       continue;
     }
-    ERNE_ASSIGN(JobRecord record, folder(*id).record());
-    if (is_final(record.state)) {
-      records_.emplace(*id, std::move(record));
-      continue;
-    }
-    ERNE_ASSIGN(Submission submission, folder(*id).submission());
-    runs_[*id] = std::make_unique<JobRun>(around_, std::move(record), std::move(submission));
+    // A damaged job shows as failed, and its folder stays as it is.
+    if (const Status loaded = load(*id); !loaded)
+      records_[*id] = {.id = *id,
+                       .name = "unreadable",
+                       .state = JobState::Failed,
+                       .has_progress = true,
+                       .created = wall_clock(),
+                       .ended = wall_clock(),
+                       .failure = std::string(trim(render(loaded.error()))),
+                       .env = "{}",
+                       .graph = "{}"};
   }
   if (code) return file_error("list", around_.jobs, code);
   for (const auto& [id, run] : runs_) run->start();
+  return {};
+}
+
+Status JobService::load(int64_t id) {
+  ERNE_ASSIGN(JobRecord record, folder(id).record());
+  if (is_final(record.state)) {
+    records_.emplace(id, std::move(record));
+    return {};
+  }
+  ERNE_ASSIGN(Submission submission, folder(id).submission());
+  runs_[id] = std::make_unique<JobRun>(around_, std::move(record), std::move(submission));
   return {};
 }
 
@@ -85,16 +100,20 @@ Result<std::vector<std::unique_ptr<JobRun>>> JobService::prepare(std::vector<Job
       record.amounts = before.amounts;
       ERNE_ASSIGN(Submission last, folder(id).submission());
       const std::optional<std::string> name = order.submission.name.or_else([&] { return last.name; });
-      if (trim(order.submission.text).empty()) order.submission = std::move(last);
+      if (trim(order.submission.text).empty()) {
+        for (const auto& [variable, value] : order.submission.variables) last.variables[variable] = value;
+        order.submission = std::move(last);
+      }
       order.submission.name = name;
     }
+    order.submission.directory = current_directory();
     runs.push_back(std::make_unique<JobRun>(around_, std::move(record), std::move(order.submission)));
     ERNE_TRY(runs.back()->plan());
   }
   return runs;
 }
 
-Result<std::vector<JobRecord>> JobService::submit(std::vector<JobOrder> orders) {
+Result<std::vector<AcceptedJob>> JobService::submit(std::vector<JobOrder> orders) {
   std::vector<int64_t> ids;
   Result<std::vector<std::unique_ptr<JobRun>>> runs;
   try {
@@ -106,15 +125,15 @@ Result<std::vector<JobRecord>> JobService::submit(std::vector<JobOrder> orders) 
   for (const int64_t id : ids) reserved_.erase(id);
   if (!runs) return std::move(runs.error());
   if (is_suspended_) return error("stopping", "the server is stopping").retryable();
-  std::vector<JobRecord> records;
+  std::vector<AcceptedJob> accepted;
   for (std::unique_ptr<JobRun>& run : *runs) {
     ERNE_TRY(run->save());
-    const int64_t id = records.emplace_back(run->record()).id;
+    const int64_t id = accepted.emplace_back(run->record().id, run->record().name, run->remarks()).id;
     run->start();
     records_.erase(id);
     runs_[id] = std::move(run);
   }
-  return records;
+  return accepted;
 }
 
 Status JobService::stop(int64_t id, bool with_savepoint) {

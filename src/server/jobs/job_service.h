@@ -13,6 +13,13 @@ struct JobOrder {
   Submission submission;
 };
 
+struct AcceptedJob {
+  int64_t id = 0;
+  std::string name;
+  /// Warnings and notes, as `erne check` prints them.
+  std::string remarks;
+};
+
 /// The jobs of a server, and their history. Any thread may call it.
 class JobService {
  public:
@@ -21,7 +28,7 @@ class JobService {
   /// Reads the history, and starts again the jobs that had not ended.
   Status resume();
   /// All of them, or none if one has a mistake.
-  Result<std::vector<JobRecord>> submit(std::vector<JobOrder> orders);
+  Result<std::vector<AcceptedJob>> submit(std::vector<JobOrder> orders);
   /// One that has ended stays as it is.
   Status stop(int64_t id, bool with_savepoint);
   /// Of one that has ended: its record, its log and its state.
@@ -40,7 +47,8 @@ class JobService {
   [[nodiscard]] bool is_idle() const;
 
  private:
-  /// With the lock held.
+  /// These two with the lock held.
+  Status load(int64_t id);
   void collect();
   Result<int64_t> reserve(const JobOrder& order);
   Result<std::vector<std::unique_ptr<JobRun>>> prepare(std::vector<JobOrder> orders, std::vector<int64_t>& ids);

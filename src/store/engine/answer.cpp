@@ -105,8 +105,8 @@ Result<Answer> answer_lists(Store& store, const Plan& plan, Deadline& deadline) 
                     append_entity(all.next(), query, row, all);
                   return all.elements.size();
                 }));
+    if (plan.parts.size() > 1 && std::exchange(all.next_key, std::nullopt)) all.is_cut_short = true;
   }
-  if (plan.parts.size() > 1) all.next_key.reset();
   return all;
 }
 
@@ -129,13 +129,13 @@ class ListJoin {
   Result<Answer> run(Store& store, Deadline& deadline) {
     size_t bytes = 0;
     for (size_t part = 1; part < plan_.parts.size(); ++part) {
-      ERNE_TRY(read_list(store, plan_.parts[part], deadline, [&](const Row& row) {
+      ERNE_TRY(read_part(store, part, deadline, [&](const Row& row) {
         const std::optional<std::string> key = join_key(row, plan_.parts[part], &ListQuery::Link::own);
         if (key) bytes += key->size() + by_key_[part][*key].emplace_back(rendered(part, row)).elements.size();
         return bytes;
       }));
     }
-    ERNE_TRY(read_list(store, plan_.parts[0], deadline, [&](const Row& row) {
+    ERNE_TRY(read_part(store, 0, deadline, [&](const Row& row) {
       std::vector<std::span<const Answer>> matches(1);
       for (size_t part = 1; part < plan_.parts.size(); ++part) {
         const std::optional<std::string> key = join_key(row, plan_.parts[part], &ListQuery::Link::first);
@@ -154,6 +154,12 @@ class ListJoin {
   }
 
  private:
+  Status read_part(Store& store, size_t part, Deadline& deadline, const std::function<size_t(const Row&)>& take) {
+    ERNE_ASSIGN(const std::optional<std::string> next_key, read_list(store, plan_.parts[part], deadline, take));
+    all_.is_cut_short = all_.is_cut_short || next_key;
+    return {};
+  }
+
   [[nodiscard]] Answer rendered(size_t part, const Row& row) const {
     Answer one;
     append_entity(one.next(), plan_.parts[part], row, one);

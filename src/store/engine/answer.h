@@ -16,12 +16,20 @@ struct Answer {
   int64_t last_time = INT64_MIN;
   /// The last key of a page that more rows follow.
   std::optional<std::string> next_key;
-  /// Of groups: what each part of a key, and each value, is called.
-  std::vector<std::string> key_names;
-  std::vector<std::string> value_names;
-  /// Of time series: when the first bucket starts, and its length.
-  int64_t start = 0;
-  int64_t interval = 0;
+  /// Whether more rows follow the page of some part of a union or a join.
+  bool is_cut_short = false;
+  /// Of groups.
+  struct Part {
+    size_t count = 0;
+    /// What each part of a key, and each value, is called.
+    std::vector<std::string> key_names;
+    std::vector<std::string> value_names;
+    /// Of time series: when the first bucket starts, and its length.
+    int64_t start = 0;
+    int64_t interval = 0;
+  };
+  std::vector<Part> parts;
+  bool is_joined = false;
 
   /// Where to append the next element.
   std::string& next() { return count++ > 0 ? elements += ',' : elements; }

@@ -55,16 +55,13 @@ class Aggregation {
 
   [[nodiscard]] std::span<const Group> chosen() const { return chosen_; }
 
-  void describe(Answer& answer, bool adds_values) const {
+  void describe(Answer& answer) const {
     if (const auto [first, last] = groups_.times(); first <= last && scan_.type->time_series) {
       answer.see_time(first);
       answer.see_time(last);
     }
-    for (size_t index = answer.key_names.size(); index < query_.grouping.columns.size(); ++index)
-      answer.key_names.push_back(query_.grouping.columns[index].name);
-    if (answer.value_names.empty())
-      std::tie(answer.start, answer.interval) = std::pair(scan_.start, query_.grouping.interval);
-    if (adds_values) std::ranges::copy(query_.labels, std::back_inserter(answer.value_names));
+    answer.parts.push_back({chosen_.size(), {}, query_.labels, scan_.start, query_.grouping.interval});
+    for (const Attribute& column : query_.grouping.columns) answer.parts.back().key_names.push_back(column.name);
   }
 
   /// Each with a comma before it, unless a list has just been opened.
@@ -112,6 +109,7 @@ class Aggregation {
     for (size_t step = 0; step < groups_.steps(); ++step) {
       const Partial& partial = groups_.at(place, step, function);
       all.add(functions_[function].kind, partial.value, partial.count);
+      all.rounded_off += partial.rounded_off;
     }
   }
 
@@ -188,13 +186,13 @@ Status join_groups(Joined& joined, const Aggregation& part, bool is_first) {
 }  // namespace
 
 Result<Answer> answer_groups(Store& store, const Plan& plan, Deadline& deadline) {
-  Answer all;
+  Answer all{.is_joined = plan.joins};
   Joined joined;
   for (const Query& query : plan.parts) {
     Aggregation part(query);
     ERNE_TRY(part.run(store, deadline));
     const bool is_first = &query == plan.parts.data();
-    part.describe(all, is_first || plan.joins);
+    part.describe(all);
     if (plan.joins) {
       ERNE_TRY(join_groups(joined, part, is_first));
     } else if (std::get<GroupQuery>(query.shape).is_tree) {

@@ -131,6 +131,19 @@ Status read_entity(const EntityType& type, const config::Node& entity, Mutation:
   return {};
 }
 
+Status read_change(const EntityType& type, const config::Node& change, std::vector<Mutation>& out) {
+  const auto* name = std::ranges::find(Mutation::kNames, change.members.size() == 1 ? change.members[0].key : "");
+  if (name == Mutation::kNames.end())
+    return error("bad-value", "a change must be an object with one of `merge`, `replace` and `remove`");
+  const auto kind = static_cast<Mutation::Kind>(name - Mutation::kNames.begin());
+  const config::Node& subject = change.members[0].value;
+  if (kind != Mutation::Kind::Remove || subject.is_object()) return read_entity(type, subject, kind, out);
+  ERNE_ASSIGN(std::string key, parse_key(subject.text));
+  if (!is_key_of(type, key)) return error("bad-value", "this is not a key of {}", type.service);
+  out.push_back({std::move(key), "", kind});
+  return {};
+}
+
 void append_stored_string(std::string& out, std::string_view text) {
   text.contains('\1') ? append_json_string(out, unescaped(text)) : append_json_string(out, text);
 }

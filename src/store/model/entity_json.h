@@ -11,6 +11,9 @@ Result<OwnedValue> parse_value(const Attribute& column, std::string_view text);
 /// Adds one mutation, or for a metric one for each of its values. To remove an entity, its identity is enough.
 Status read_entity(const EntityType& type, const config::Node& entity, Mutation::Kind kind, std::vector<Mutation>& out);
 
+/// Of `{"merge": entity}`, `{"replace": entity}` or `{"remove": key}`.
+Status read_change(const EntityType& type, const config::Node& change, std::vector<Mutation>& out);
+
 /// What is shown of an entity.
 struct Shown {
   /// Nothing means all.

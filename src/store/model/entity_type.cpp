@@ -204,10 +204,24 @@ Result<EntityType> EntityType::from_json(const Node& declaration) {
     ERNE_TRY(index.finish());
   }
   if (kept != nullptr) {
-    ERNE_ASSIGN(type.retention, OptionType<std::chrono::milliseconds>::read(*kept));
+    ERNE_ASSIGN(type.retention, read_retention(*kept));
   }
   ERNE_TRY(type.check());
   return type;
+}
+
+Result<std::chrono::milliseconds> read_retention(const Node& given) {
+  ERNE_ASSIGN(const std::chrono::milliseconds span, OptionType<std::chrono::milliseconds>::read(given));
+  const std::string_view text = trim(given.text);
+  if (span < std::chrono::seconds(1) || is_digit(text.back()))
+    return error("bad-value", "a retention has a unit, and is at least a second")
+        .at(given.span)
+        .with_help("write it as in 30d");
+  if (text.ends_with('M') && is_digit(text[0]))
+    return error("bad-value", "{} may be months or minutes", quote(text))
+        .at(given.span)
+        .with_help("write days as in 180d, or minutes as in 6min");
+  return span;
 }
 
 std::vector<EntityType> built_in_types() {

@@ -85,6 +85,9 @@ struct EntityType {
 };
 using TypePtr = std::shared_ptr<const EntityType>;
 
+/// Stricter than other durations, since a mistake in one deletes data.
+Result<std::chrono::milliseconds> read_retention(const config::Node& given);
+
 /// Those that every store has.
 std::vector<EntityType> built_in_types();
 

@@ -121,6 +121,7 @@ std::string index_token(std::span<const Attribute> columns, const Row& row);
 struct Mutation {
   /// With Merge, a field that is absent keeps its stored value.
   enum class Kind : uint8_t { Merge, Replace, Remove };
+  static constexpr std::array<std::string_view, 3> kNames{"merge", "replace", "remove"};
 
   std::string key;
   std::string fields;

@@ -49,9 +49,12 @@ Status Pool::exchange(Link& link, const Statement& statement, const Reader& read
   Status outcome;
   while (const db::PostgresSession::Reply reply{PQgetResult(session.raw()), PQclear}) {
     if (PQresultStatus(reply.get()) == PGRES_FATAL_ERROR && outcome) {
-      const char* state = PQresultErrorField(reply.get(), PG_DIAG_SQLSTATE);
-      outcome = timeout > 0 && state != nullptr && std::string_view(state) == "57014" ? deadline.failure()
-                                                                                      : session.failure(reply.get());
+      const char* field = PQresultErrorField(reply.get(), PG_DIAG_SQLSTATE);
+      const std::string_view state = field != nullptr ? field : "";
+      Error failure = timeout > 0 && state == "57014" ? deadline.failure() : session.failure(reply.get());
+      // One of the server's own limits, such as that on the short values of a row.
+      if (state == "54000") failure.code = "too-large";
+      outcome = std::move(failure);
     }
     for (int row = 0; read && row < PQntuples(reply.get()); ++row) {
       has_read = true;

@@ -66,10 +66,12 @@ void ArrayText::add(const std::optional<std::string>& item) {
 std::optional<std::string> postgres_pattern(std::string_view pattern) {
   // Each piece means the same to both: a character, a simple class or a group's end, perhaps repeated.
   static const RE2 kPiece(
-      R"re((\(\?:|\(|\|)|([^\x00-\x1f\\\[\]{}()|*+?^$]|\)|\\[[:punct:]dw]|\[\^?(?:\w-\w|[\w .,:;/@#%=])+-?\])([*+?]|\{\d\d?(?:,\d{0,2})?\})?)re");
+      R"re((\(\?:|\(|\|)|([^\x00-\x1f\\\[\]{}()|*+?^$]|\)|\\[[:punct:]dw]|\[\^?(?:\w-\w|[\w .,:;/@#%=])+-?\])([*+?]|\{[1-9]?\d(?:,(?:[1-9]?\d)?)?\})?)re");
   std::string out;
   for (std::string opening, atom, repeat; RE2::Consume(&pattern, kPiece, &opening, &atom, &repeat);) {
     if (atom.starts_with("[:") || atom.starts_with("[.") || atom.starts_with("[=")) return std::nullopt;
+    // The server writes out a counted group, which takes it very long where they nest.
+    if (atom == ")" && repeat.starts_with('{')) return std::nullopt;
     // In stored text, the byte 1 and the next are one character.
     if (atom == ".") atom = R"((?:[^\u0001]|\u0001.))";
     if (atom.starts_with("[^")) atom = fmt::format(R"((?:[^\u0001{}|\u0001.))", atom.substr(2));

@@ -8,9 +8,10 @@ namespace erne::store {
 long double Partial::result(const Function& function) const {
   if (function.kind == Function::Kind::Count) return count;
   if (count == 0) return function.kind == Function::Kind::Sum ? 0 : NAN;
-  if (function.kind != Function::Kind::Average && function.reads_integers()) return value;
+  const long double whole = value + rounded_off;
+  if (function.kind != Function::Kind::Average && function.reads_integers()) return whole;
   // What is compared and sorted is what is shown.
-  const auto shown = static_cast<double>(function.kind == Function::Kind::Average ? value / count : value);
+  const auto shown = static_cast<double>(function.kind == Function::Kind::Average ? whole / count : whole);
   return std::isfinite(shown) ? shown : NAN;
 }
 

@@ -12,11 +12,16 @@ namespace erne::store {
 struct Partial {
   long double value = 0;
   uint64_t count = 0;
+  /// What a sum has lost while it was beyond 64 bits.
+  double rounded_off = 0;
 
   void add(Function::Kind kind, long double more, uint64_t rows = 1) {
     if (rows == 0) return;
     if (kind < Function::Kind::Min) {
-      value += more;
+      const long double sum = value + more;
+      if (std::abs(sum) >= 0x1p64L) [[unlikely]]
+        rounded_off += static_cast<double>(std::abs(value) >= std::abs(more) ? value - sum + more : more - sum + value);
+      value = sum;
     } else if (count == 0 || (kind == Function::Kind::Min ? more < value : more > value)) {
       value = more;
     }

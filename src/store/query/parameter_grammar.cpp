@@ -163,6 +163,8 @@ class PartParser {
         return Error(function.error()).with_help("groups are sorted by a function, or by a name that `gb` has");
       groups.order.push_back({is_function, is_function ? grouping.place_of(*function) : column, descending});
     }
+    const bool has_interval = parameters_.has("intervalmin") && !parameters_.has("timeSeries");
+    if (has_interval) return error("missing-option", "`intervalmin` needs timeSeries=true");
     return read_series(parameters_, query_.scan, groups);
   }
 
