@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "base/file.h"
 
 namespace erne {
