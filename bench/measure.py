@@ -4,7 +4,7 @@ import os
 import shutil
 import statistics
 import subprocess
-import time
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,18 +37,13 @@ class Runs:
     def add(self, command: list[str], cores: int, out: Path) -> None:
         shutil.rmtree(out, ignore_errors=True)
         out.mkdir()
-        pinned = sorted(os.sched_getaffinity(0))[-cores:]
-        started = time.perf_counter()
-        with subprocess.Popen(
-            command, stderr=subprocess.PIPE, text=True, preexec_fn=lambda: os.sched_setaffinity(0, pinned)
-        ) as process:
-            messages = process.stderr.read() if process.stderr else ""
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-        self.times.append(time.perf_counter() - started)
-        if process.returncode != 0:
-            raise SystemExit(f"{command[0]} failed:\n{messages}")
-        self.mebibytes = max(self.mebibytes, usage.ru_maxrss / 1024)
+        launcher = [sys.executable, "-IS", str(Path(__file__).with_name("launch.py")), str(cores)]
+        done = subprocess.run([*launcher, *command], capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            raise SystemExit(f"{command[0]} failed:\n{done.stderr}")
+        seconds, mebibytes = map(float, done.stdout.split()[-2:])
+        self.times.append(seconds)
+        self.mebibytes = max(self.mebibytes, mebibytes)
         self.output_bytes = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
 
 
