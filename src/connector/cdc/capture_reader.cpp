@@ -105,8 +105,7 @@ class CaptureReader final : public Reader {
   }
 
   [[nodiscard]] event::Gauges gauges() const override {
-    const int64_t lag = is_behind_ && event_.time > 0 ? epoch_milliseconds(host_.now()) - event_.time : 0;
-    return {{"lagMillis", std::max<int64_t>(lag, 0)}, {"tablesToCopy", static_cast<int64_t>(tables_.size() - copied_)}};
+    return {{"lagMillis", lag()}, {"tablesToCopy", static_cast<int64_t>(tables_.size() - copied_)}};
   }
 
  private:
@@ -289,18 +288,31 @@ class CaptureReader final : public Reader {
     return false;
   }
 
+  /// A server sends row by row, and without a pause each would be a batch. PostgreSQL even spends most of its time on a
+  /// packet for each, unless they pile up. So a reader that is far behind catches up sooner with longer pauses.
+  [[nodiscard]] Milliseconds pause_for_more() const {
+    constexpr int64_t kFarBehind = 1000;
+    return Milliseconds(plan_.address.dialect != db::Dialect::MySql && lag() > kFarBehind ? 40 : 1);
+  }
+
+  [[nodiscard]] int64_t lag() const {
+    return is_behind_ && event_.time > 0 ? std::max<int64_t>(epoch_milliseconds(host_.now()) - event_.time, 0) : 0;
+  }
+
   Result<bool> follow() {
     constexpr size_t kMostEvents = 20'000;
-    constexpr size_t kMostPauses = 10;
+    constexpr Milliseconds kPatience{10};
     if (!log_) {
       ERNE_ASSIGN(log_, plan_.capture->follow(position_, tables_, host_));
       if (!confirmed_.empty()) ERNE_TRY(confirm(std::string(confirmed_)));
     }
-    for (size_t events = 0, pauses = 0; events < kMostEvents && !is_full(); ++events) {
+    Milliseconds paused{0};
+    for (size_t events = 0; events < kMostEvents && !is_full(); ++events) {
       if (events > 0 && !log_->has_more()) {
-        // A server sends row by row. Without a moment's patience, each would be a batch.
-        if (++pauses > kMostPauses) break;
-        ERNE_TRY(host_.wait(-1, 0, Milliseconds(1)));
+        if (paused >= kPatience) break;
+        const Milliseconds pause = pause_for_more();
+        paused += pause;
+        ERNE_TRY(host_.wait(-1, 0, pause));
         if (!log_->has_more()) break;
       }
       ERNE_TRY(log_->next(event_, repeats_ > 0, tally_));

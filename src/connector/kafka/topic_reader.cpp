@@ -406,12 +406,14 @@ Result<std::map<std::string, int32_t>> find_topics(Client& client, const ReadPla
 Result<std::unique_ptr<Reader>> open_topic_reader(const ReadPlan& plan, const ReaderContext& context) {
   Properties properties = plan.properties;
   properties["auto.offset.reset"] = "error";
-  // Each partition has a queue, so each is kept short, and is filled again soon.
+  // Each partition has a queue, so each is kept short, and is filled again soon. Its limit in bytes leaves out what
+  // librdkafka adds to each record, which is more than a small one takes itself.
   properties.insert({{"enable.auto.commit", "false"},
                      {"enable.auto.offset.store", "false"},
                      {"enable.partition.eof", "true"},
                      {"isolation.level", "read_committed"},
                      {"queued.max.messages.kbytes", "4096"},
+                     {"queued.min.messages", "8192"},
                      {"fetch.max.bytes", "16777216"},
                      {"fetch.queue.backoff.ms", "2"},
                      {"fetch.wait.max.ms", "100"}});
