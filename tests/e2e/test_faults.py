@@ -11,7 +11,10 @@ from campaign.output import Output
 from campaign.trial import BUCKETS, Trial
 
 STATE = ("--state", "state")
-PRELOAD = {"LD_PRELOAD": str(ERNE.with_name("liberne_disk_faults.so")), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+PRELOAD = {
+    "LD_PRELOAD": str(ERNE.with_name("liberne_disk_faults.so")),
+    "ASAN_OPTIONS": "verify_asan_link_order=0:allow_user_poisoning=0",
+}
 
 
 def test_the_crash_campaign(full):
