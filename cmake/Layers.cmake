@@ -28,3 +28,34 @@ function(erne_layer folder)
   endif()
   set_property(GLOBAL APPEND PROPERTY ERNE_LAYERS ${target})
 endfunction()
+
+# erne_embed(<target> <function> <directory>)
+#
+# Builds the files below a directory into the program, as `erne::<function>()`, which gives EmbeddedFiles.
+function(erne_embed target function directory)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${directory} ${directory}/*)
+  set(assembly "")
+  set(declarations "")
+  set(entries "")
+  foreach(name IN LISTS files)
+    string(MAKE_C_IDENTIFIER "${function}_${name}" label)
+    string(APPEND assembly "${label}: .incbin \"${directory}/${name}\"\n${label}_end:\n")
+    string(APPEND declarations "extern \"C\" const char ${label}[], ${label}_end[];\n")
+    string(APPEND entries "{\"${name}\", {${label}, ${label}_end}},\n")
+    # ccache cannot see what the assembler reads.
+    file(SHA256 ${directory}/${name} content)
+    string(APPEND assembly "# ${content}\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${directory}/${name})
+  endforeach()
+  set(source ${CMAKE_BINARY_DIR}/embedded/${function}.cpp)
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
+#include "base/embedded.h"
+asm(R"(.pushsection .rodata
+@assembly@.popsection)");
+@declarations@namespace erne {
+EmbeddedFiles @function@() { return {@entries@}; }
+}
+]])
+  target_sources(${target} PRIVATE ${source})
+  set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()

@@ -1,4 +1,5 @@
-/* The C interface of Erne's handler plugins. A plugin is a shared library that defines the two functions at the end.
+/* The C interface of Erne's plugins. A plugin is a shared library that defines erne_plugin_abi, and one or both of
+ * the functions after it.
  *
  * All text is UTF-8 and ends in a null byte. What Erne passes is valid only during the call. Within one ABI version,
  * structs only grow at their end, and `size` is the sizeof that their maker was compiled with. */
@@ -54,6 +55,8 @@ typedef struct erne_registry {
 ERNE_PLUGIN_EXPORT uint32_t erne_plugin_abi(void);
 /* Called once, before the job starts. Returns NULL, or why the plugin cannot work. */
 ERNE_PLUGIN_EXPORT const char* erne_plugin_init(const erne_registry* registry);
+/* Returns the descriptor of an application, or a list of them, as YAML or JSON that stays valid. */
+ERNE_PLUGIN_EXPORT const char* erne_plugin_applications(void);
 
 #ifdef __cplusplus
 }

@@ -59,6 +59,8 @@ inline std::string json_string(std::string_view text) {
   return out;
 }
 
+/// For the content of an element, or of an attribute in double quotes.
+std::string html_text(std::string_view text);
 void append_base64(std::string& out, std::string_view bytes);
 std::optional<std::string> decode_base64(std::string_view text);
 

@@ -111,6 +111,11 @@ void append_json_string(std::string& out, std::string_view text) {
   out.append(text.substr(plain_from)) += '"';
 }
 
+std::string html_text(std::string_view text) {
+  return replace_all(replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;"), "\"",
+                     "&quot;");
+}
+
 void append_base64(std::string& out, std::string_view bytes) { out += absl::Base64Escape(bytes); }
 
 std::optional<std::string> decode_base64(std::string_view text) {

@@ -11,6 +11,7 @@
 #include "connector/kafka/kafka.h"
 #include "connector/manifest/manifest_sink.h"
 #include "connector/socket/socket.h"
+#include "connector/stream/stream_sink.h"
 #include "transform/policy/policy_transform.h"
 #include "transform/row/plugins.h"
 
@@ -28,7 +29,7 @@ std::span<const Plugin> all_plugins() {
       sql_transform(), table_rename_transform(),
       // Sinks
       assert_sink(), console_sink(), entity_sink(), http_sink(), jdbc_sink(), kafka_sink(), local_file_sink(),
-      manifest_sink(), s3_file_sink(), socket_sink()};
+      manifest_sink(), s3_file_sink(), socket_sink(), stream_sink()};
   return kPlugins;
 }
 

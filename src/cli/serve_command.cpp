@@ -26,6 +26,7 @@ std::optional<server::ServerSetup> load_setup(const ServeArguments& arguments, c
   own.data = arguments.data.value_or(own.data);
   own.certificate = arguments.certificate.value_or(own.certificate);
   own.key = arguments.key.value_or(own.key);
+  std::ranges::copy(arguments.application_folders, std::back_inserter(loaded.settings.alerts.application_folders));
   if (listens) server::check_server_settings(loaded.settings, diagnostics);
   server::StorePlan store = server::StorePlan::of(loaded.settings, diagnostics);
   terminal.secrets = diagnostics.secrets;

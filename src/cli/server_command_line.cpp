@@ -92,12 +92,15 @@ void ServerCommandLine::add_commands(CLI::App& app, JobArguments& around) {
     add_surroundings(*command, around);
     return command;
   };
-  CLI::App* serve = add_with_data("serve", "Run jobs and keep entities behind a REST API");
+  CLI::App* serve = add_with_data("serve", "Run jobs and alert policies, and keep entities, behind a REST API");
   serve->add_option("--bind", serve_.bind, "127.0.0.1 by default; any address but loopback needs ERNE_TOKEN")
       ->type_name("ADDRESS");
   serve->add_option("--port", serve_.port, "8080 by default; 0 takes any")->check(CLI::Range(0, UINT16_MAX));
   serve->add_option("--tls-certificate", serve_.certificate, "Speak TLS, with this PEM file")->type_name("FILE");
   serve->add_option("--tls-key", serve_.key, "Its key")->type_name("FILE");
+  serve->add_option("--apps", serve_.application_folders, "A folder with more applications")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
   add_plugins_flag(*serve, around);
 
   CLI::App* jobs = app.add_subcommand("jobs", "List the jobs of a server");
@@ -106,6 +109,7 @@ void ServerCommandLine::add_commands(CLI::App& app, JobArguments& around) {
   jobs->add_flag("--json", json_, "Print JSON");
   add_address(*jobs);
   add_query_command(app);
+  alerts_.add_commands(app, std::bind_front(&ServerCommandLine::add_address, this));
 
   CLI::App* backup = add_with_data("backup", "Save a server's jobs and entities to one file, also while it runs");
   backup->add_option("FILE", backup_file_, "A new file")->required();
@@ -130,6 +134,7 @@ std::optional<ExitStatus> ServerCommandLine::run(const JobArguments& job, bool w
                                                    : std::string(kUsualServer),
                              config::environment_variable("ERNE_TOKEN").value_or(""), address_.authority_file};
   if (commands_.at("query")->parsed()) return query_command(server, query_);
+  if (const std::optional<ExitStatus> status = alerts_.run(server)) return status;
   if (shown_) return job_command(server, *shown_);
   if (lists_ || commands_.at("jobs")->parsed()) return jobs_command(server, json_ ? Style::Json : Style::Text);
   if (measured_) return job_command(server, *measured_, "metrics");

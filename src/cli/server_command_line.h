@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/alert_command_line.h"
 #include "cli/server_commands.h"
 
 namespace erne::cli {
@@ -28,6 +29,7 @@ class ServerCommandLine {
   ServeArguments serve_;
   SubmitArguments submit_;
   QueryArguments query_;
+  AlertCommandLine alerts_;
   std::string backup_file_;
   bool json_ = false;
   bool lists_ = false;

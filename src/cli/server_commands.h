@@ -13,6 +13,8 @@ struct ServeArguments {
   std::optional<std::string> data;
   std::optional<std::string> certificate;
   std::optional<std::string> key;
+  /// Beside those of the settings.
+  std::vector<std::string> application_folders;
 };
 /// Of `around` they use the settings, the variables and the plugins.
 ExitStatus serve_command(const ServeArguments& arguments, const JobArguments& around);

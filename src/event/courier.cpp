@@ -35,6 +35,14 @@ class Courier::Route {
     return at(outbox_);
   }
 
+  void resume() {
+    const Lock lock(mutex_);
+    is_held_ = false;
+    is_roused_ = true;
+    pause_ = kFirstPause;
+    changed_.notify_all();
+  }
+
   void hurry() {
     const Lock lock(mutex_);
     hurries_ = true;
@@ -55,7 +63,9 @@ class Courier::Route {
 
   void run() {
     Lock lock(mutex_);
-    while (!is_abandoned_ && (!hurries_ || (outbox_.size() > 0 && failures_in_a_hurry_ < kTriesInAHurry))) {
+    changed_.wait(lock, [&] { return hurries_ || !is_held_; });
+    while (!is_held_ && !is_abandoned_ &&
+           (!hurries_ || (outbox_.size() > 0 && failures_in_a_hurry_ < kTriesInAHurry))) {
       if (outbox_.needs_compacting()) outbox_.compact();
       if (const std::optional<Error> failure = outbox_.take_failure())
         warn(error("outbox", "{} for {} will not outlive this run: {}", setup_.cargo, name_, failure->message));
@@ -64,7 +74,7 @@ class Courier::Route {
         continue;
       }
       changed_.wait(lock, [&] { return hurries_ || outbox_.size() > 0; });
-      if (most_at_once_ > 1) changed_.wait_for(lock, kGathering, [&] { return hurries_; });
+      if (most_at_once_ > 1 && setup_.gathers) changed_.wait_for(lock, kGathering, [&] { return hurries_; });
     }
     std::unique_ptr<Handler> handler = std::move(handler_);
     lock.unlock();
@@ -96,9 +106,11 @@ class Courier::Route {
   }
 
   void deliver_some(Lock& lock) {
-    const Outbox::Taken taken = outbox_.take(portion_, kMostBytesAtOnce);
+    most_at_once_ = handler_->most_at_once();
+    const Outbox::Taken taken = outbox_.take(std::min(portion_, most_at_once_), kMostBytesAtOnce);
     const std::shared_ptr<File> file = outbox_.file();
     const bool hurried = hurries_;
+    is_roused_ = false;
     lock.unlock();
     // What a receiver has seen must not be forgotten in a power cut, or a run that it saw start would never end.
     if (file) std::ignore = file->sync();
@@ -121,8 +133,7 @@ class Courier::Route {
 
   void back_off(Lock& lock, const Error& cause, bool hurried) {
     if (!trouble_ && !hurries_)
-      warn(error("undelivered", "cannot send {} to {}: {}; the job goes on, and they are tried again", setup_.cargo,
-                 name_, cause.message)
+      warn(error("undelivered", "cannot send {} to {}: {}; they are tried again", setup_.cargo, name_, cause.message)
                .with_help(cause.help));
     trouble_ = cause;
     if (hurried) {
@@ -134,7 +145,7 @@ class Courier::Route {
     const Milliseconds jittered = pause_ / 2 + Milliseconds(random_bits() % pause_.count());
     pause_ = std::min(2 * pause_, kLongestPause);
     // A handler that is down for long must not let the file grow meanwhile.
-    const auto is_interrupted = [&] { return hurries_ || outbox_.needs_compacting(); };
+    const auto is_interrupted = [&] { return hurries_ || is_roused_ || outbox_.needs_compacting(); };
     changed_.wait_for(lock, std::max(jittered, handler_->wanted_pause()), is_interrupted);
   }
 
@@ -169,6 +180,8 @@ class Courier::Route {
   uint64_t refused_ = 0;
   std::string first_refusal_;
   int failures_in_a_hurry_ = 0;
+  bool is_held_ = setup_.is_held;
+  bool is_roused_ = false;
   bool hurries_ = false;
   bool has_ended_ = false;
   bool is_abandoned_ = false;
@@ -183,9 +196,16 @@ std::map<std::string, std::string> Courier::wills() const {
   return route_->look([](const Outbox& outbox) { return outbox.wills(); });
 }
 
-bool Courier::is_behind() const {
-  return route_->look([](const Outbox& outbox) { return outbox.size() > 0; });
+Courier::Standing Courier::standing() const {
+  return route_->look([](const Outbox& outbox) { return Standing{outbox.size(), outbox.bytes(), outbox.dropped()}; });
 }
+
+Status Courier::sync() {
+  const std::shared_ptr<File> file = route_->look([](const Outbox& outbox) { return outbox.file(); });
+  return file ? file->sync() : error("outbox", "a queue has no file");
+}
+
+void Courier::resume() { route_->resume(); }
 
 void Courier::hurry() { route_->hurry(); }
 

@@ -20,6 +20,16 @@ class Courier {
     size_t most_waiting = 0;
     /// Where undelivered messages are kept for the next run, if anywhere.
     std::optional<fs::path> file;
+    /// Whether it delivers nothing before `resume`.
+    bool is_held = false;
+    /// Whether it waits a moment for more, where the handler takes several at once.
+    bool gathers = true;
+  };
+
+  struct Standing {
+    size_t waiting = 0;
+    size_t bytes = 0;
+    uint64_t dropped = 0;
   };
 
   Courier(std::unique_ptr<Handler> handler, const Setup& setup);
@@ -30,7 +40,12 @@ class Courier {
   void post(Message message, const std::optional<Outbox::Will>& will = std::nullopt);
   /// Those that are in force. At first they are what an earlier run has left.
   [[nodiscard]] std::map<std::string, std::string> wills() const;
-  [[nodiscard]] bool is_behind() const;
+  [[nodiscard]] bool is_behind() const { return standing().waiting > 0; }
+  [[nodiscard]] Standing standing() const;
+  /// Makes durable all that was posted. It fails without a file.
+  Status sync();
+  /// Also ends a pause after a failure.
+  void resume();
 
   /// No more messages come, so it stops gathering and pausing.
   void hurry();

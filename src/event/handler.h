@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -30,6 +31,10 @@ struct HttpTarget {
   std::vector<std::pair<std::string, std::string>> headers;
   /// Whether a request holds an array of messages, or just one.
   bool takes_arrays = false;
+  /// Certificates to trust in place of the machine's.
+  std::string authority_file;
+  /// For a service that tells of a failure in a reply with a status of success.
+  std::function<Status(std::string_view reply)> judge;
 };
 
 /// Fails unless the URL and the headers are well formed. The message quotes neither.

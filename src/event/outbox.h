@@ -38,6 +38,7 @@ class Outbox {
   void settle(uint64_t last);
 
   [[nodiscard]] size_t size() const { return waiting_.size(); }
+  [[nodiscard]] size_t bytes() const { return waiting_bytes_; }
   /// Those that went for want of room, in this run or an earlier one, since the user was last told.
   [[nodiscard]] uint64_t dropped() const { return dropped_; }
   void forget_dropped();

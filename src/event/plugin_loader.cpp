@@ -96,11 +96,13 @@ bool is_cut_short(const fs::path& path) {
          header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize > fs::file_size(path, ignored);
 }
 
-/// The library stays loaded for good, since a handler may be busy in it when the job ends.
-Result<std::vector<std::unique_ptr<Handler>>> load_library(const fs::path& path, const config::Node* settings) {
-  const auto unusable = [&](std::string_view reason) {
-    return error("plugin", "cannot use the plugin {}: {}", path.string(), reason);
-  };
+Error unusable_plugin(const fs::path& path, std::string_view reason) {
+  return error("plugin", "cannot use the plugin {}: {}", path.string(), reason);
+}
+
+/// It stays loaded for good, since a handler may be busy in it when the job ends.
+Result<void*> open_library(const fs::path& path) {
+  const auto unusable = std::bind_front(unusable_plugin, path);
   if (is_cut_short(path)) return unusable("the file is cut short").with_help("copy it again");
   void* library = ::dlopen(fs::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
@@ -109,13 +111,22 @@ Result<std::vector<std::unique_ptr<Handler>>> load_library(const fs::path& path,
     return unusable(reason).with_help("build it as a shared library for this machine; `ldd` shows what it needs");
   }
   const auto abi = reinterpret_cast<decltype(&erne_plugin_abi)>(::dlsym(library, "erne_plugin_abi"));
-  const auto init = reinterpret_cast<decltype(&erne_plugin_init)>(::dlsym(library, "erne_plugin_init"));
+
   if (abi != nullptr && abi() != ERNE_PLUGIN_ABI)
     return unusable(fmt::format("it is built for plugin ABI {}, and this Erne has ABI {}", abi(), ERNE_PLUGIN_ABI))
         .with_help("build it against this release's erne/plugin.h");
-  if (abi == nullptr || init == nullptr)
+  if (abi == nullptr ||
+      (::dlsym(library, "erne_plugin_init") == nullptr && ::dlsym(library, "erne_plugin_applications") == nullptr))
     return unusable("it does not export erne_plugin_abi and erne_plugin_init")
         .with_help("use ERNE_PLUGIN of erne/plugin.hpp, and keep other libraries in a directory below");
+  return library;
+}
+
+Result<std::vector<std::unique_ptr<Handler>>> load_library(const fs::path& path, const config::Node* settings) {
+  const auto unusable = std::bind_front(unusable_plugin, path);
+  ERNE_ASSIGN(void* library, open_library(path));
+  const auto init = reinterpret_cast<decltype(&erne_plugin_init)>(::dlsym(library, "erne_plugin_init"));
+  if (init == nullptr) return {};
   Registration registration{path.filename()};
   const FlatRecord own(settings != nullptr ? settings->to_json() : "{}");
   const erne_registry registry{sizeof registry, own.get(), Registration::add, &registration};
@@ -142,6 +153,14 @@ Result<std::set<fs::path>> libraries_in(const fs::path& directory) {
 }
 
 }  // namespace
+
+Result<std::string> applications_of(const fs::path& library) {
+  ERNE_ASSIGN(void* opened, open_library(library));
+  const auto describe =
+      reinterpret_cast<decltype(&erne_plugin_applications)>(::dlsym(opened, "erne_plugin_applications"));
+  const char* text = describe != nullptr ? describe() : nullptr;
+  return text != nullptr ? text : "";
+}
 
 LoadedPlugins load_plugins(std::span<const fs::path> directories, const config::Node& settings) {
   LoadedPlugins loaded;

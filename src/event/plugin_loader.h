@@ -16,4 +16,7 @@ struct LoadedPlugins {
 /// Loads each `*.so` of the directories, by name. `settings` has an object for each plugin that wants one.
 LoadedPlugins load_plugins(std::span<const std::filesystem::path> directories, const config::Node& settings);
 
+/// The descriptors that a plugin library brings along, or nothing.
+Result<std::string> applications_of(const fs::path& library);
+
 }  // namespace erne::event

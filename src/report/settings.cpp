@@ -145,6 +145,37 @@ void declare_server(Declaration<Settings>& declaration) {
           "How long entities are kept, by service, such as `GenericMetricService: 30d`. It wins over a declaration.");
 }
 
+void declare_alerts(Declaration<Settings>& declaration) {
+  using Alerts = Settings::Alerts;
+  const auto own = [](auto member) { return inside(&Settings::alerts, member); };
+  declaration
+      .optional("alerts.checkpoint_interval", own(&Alerts::checkpoint_interval),
+                "How often the alert service saves its state. A crash loses nothing in any case.")
+      .optional("alerts.history", own(&Alerts::history), "How long the events of streams are kept for backtests.")
+      .optional("alerts.history_size", own(&Alerts::history_size), "The most that they take on disk.")
+      .optional("alerts.max_state_bytes", own(&Alerts::state_cap), "The cap on the state of each query of a policy.")
+      .optional("alerts.max_waiting", own(&Alerts::most_waiting), "The most alerts that wait for each publishment.")
+      .between(1, 1'000'000)
+      .optional("alerts.kafka.servers", own(&Alerts::kafka_servers),
+                "The brokers of data sources and Kafka publishments that name none.")
+      .optional("alerts.kafka.config", own(&Alerts::kafka_properties),
+                "The properties of the client for those brokers, such as for TLS and SASL.")
+      .optional("application.mailService.mailSmtpServer", own(&Alerts::mail_server),
+                "The SMTP server of Email publishments that name none.")
+      .optional("application.mailService.mailSmtpPort", own(&Alerts::mail_port),
+                "Its port: by default 25, 587 or 465, as the next says.")
+      .between(1, UINT16_MAX)
+      .optional("application.mailService.mailSmtpConn", own(&Alerts::mail_connection),
+                "`plaintext`, `tls` for STARTTLS, or `ssl`.")
+      .optional("application.mailService.mailSmtpAuth", own(&Alerts::mail_logs_in),
+                "Whether to log in. By default, if there is a user.")
+      .optional("application.mailService.mailSmtpUsername", own(&Alerts::mail_user), "That user.")
+      .optional("application.mailService.mailSmtpPassword", own(&Alerts::mail_password), "That user's password.")
+      .optional("application.mailService.caFile", own(&Alerts::mail_authority_file),
+                "A PEM file with the certificate to trust there.")
+      .optional("application.provider.dir", own(&Alerts::application_folders), "Folders with more applications.");
+}
+
 }  // namespace
 
 Span Settings::span_of(std::string_view name) const {
@@ -202,6 +233,7 @@ Plugin settings_plugin() {
       .optional("lineage.catalogs", &Settings::catalogs, "The type of each Flink catalog, by its name.")
       .example("events:\n  log: true\nlineage:\n  namespace: analytics");
   declare_server(declaration);
+  declare_alerts(declaration);
   return declaration.done();
 }
 
@@ -235,7 +267,8 @@ Settings load_settings(const std::optional<std::string>& file, const config::Var
   for (const auto& [name, token] : {std::pair{"ERNE_TOKEN", &server.token}, {"ERNE_READ_TOKEN", &server.read_token}}) {
     if (const std::string given = config::environment_variable(name).value_or(""); !given.empty()) *token = given;
   }
-  for (const std::string* secret : {&server.token, &server.read_token, &settings.store.password})
+  for (const std::string* secret :
+       {&server.token, &server.read_token, &settings.store.password, &settings.alerts.mail_password})
     diagnostics.secrets.add(*secret);
   if (server.basic_password != Settings::Server().basic_password) diagnostics.secrets.add(server.basic_password);
   for (const config::Member& header : settings.report_headers.value_or(Node()).members) {

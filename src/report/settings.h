@@ -46,6 +46,25 @@ struct Settings {
     std::optional<config::Node> retention;
   };
 
+  struct Alerts {
+    Milliseconds checkpoint_interval{30'000};
+    Milliseconds history{86'400'000};
+    ByteCount history_size{uint64_t{256} << 20U};
+    ByteCount state_cap{uint64_t{256} << 20U};
+    int64_t most_waiting = 100'000;
+    std::string kafka_servers;
+    std::optional<config::Node> kafka_properties;
+    /// What every Email publishment has, unless it names a server itself.
+    std::string mail_server;
+    std::optional<int64_t> mail_port;
+    std::string mail_connection = "plaintext";
+    std::optional<bool> mail_logs_in;
+    std::string mail_user;
+    std::string mail_password;
+    std::string mail_authority_file;
+    std::vector<std::string> application_folders;
+  };
+
   config::Node root;
   JobDefaults defaults;
 
@@ -69,6 +88,7 @@ struct Settings {
 
   Server server;
   Store store;
+  Alerts alerts;
 
   /// Where a setting's value is written, if it is.
   [[nodiscard]] Span span_of(std::string_view name) const;

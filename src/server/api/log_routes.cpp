@@ -6,10 +6,6 @@ namespace {
 
 std::string log_name(int64_t id) { return fmt::format("job-{}.log", id); }
 
-std::string html_text(std::string_view text) {
-  return replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), "\"", "&quot;");
-}
-
 Result<Reply> log_file(const Services& services, std::string_view name) {
   constexpr std::string_view kStart = "job-";
   const Result<int64_t> id =

@@ -1,6 +1,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "alert/service/inquiries.h"
 #include "base/text.h"
 #include "data/number_text.h"
 #include "server/api/routes.h"
@@ -79,6 +80,41 @@ void add_job_metrics(Exposition& out, const JobService& service) {
   }
 }
 
+void add_alert_metrics(Exposition& out, const alert::AlertService& service) {
+  using enum alert::Section;
+  struct Figure {
+    std::string_view member;
+    std::string_view name;
+    std::string_view help;
+  };
+  const alert::Catalog catalog = service.catalog();
+  const auto add = [&](alert::Section section, std::string_view label, std::initializer_list<Figure> figures) {
+    const alert::Json all = status_of(service, section, catalog.ids(section));
+    for (const auto& [member, name, help] : figures) {
+      out.family(name, help);
+      for (const auto& [id, own] : all.items()) {
+        const alert::Json& figure = own[member];
+        uint64_t total = 0;
+        for (const alert::Json& part : figure) total += part.get<uint64_t>();
+        // Of thousands of policies, most have nothing to tell.
+        if (total > 0 || section != Policy) out.sample(total, {{label, id}});
+      }
+    }
+  };
+  add(Source, "source",
+      {{"rejected", "erne_source_rejected_total", "Messages that a data source could not read."},
+       {"lag", "erne_source_lag", "Those that it has yet to read."}});
+  add(Stream, "stream", {{"events", "erne_stream_events_total", "Events that a stream has had."}});
+  add(Policy, "policy",
+      {{"alerts", "erne_policy_alerts_total", "Alerts of a policy, with the duplicates."},
+       {"dropped", "erne_policy_dropped_total", "Events that it has dropped, such as late ones."}});
+  add(Publishment, "publishment",
+      {{"waiting", "erne_publishment_waiting", "Alerts in the queue of a publishment."},
+       {"delivered", "erne_publishment_delivered_total", "Those that it has delivered."},
+       {"refused", "erne_publishment_refused_total", "Those that its receiver refused for good."},
+       {"dropped", "erne_publishment_dropped_total", "Those that found its queue full."}});
+}
+
 void add_process_metrics(Exposition& out) {
   rusage usage{};
   ::getrusage(RUSAGE_SELF, &usage);
@@ -98,6 +134,7 @@ void add_process_metrics(Exposition& out) {
 std::string metrics_text(const Router& router, const Services& services, bool is_open_metrics) {
   Exposition out(is_open_metrics);
   add_job_metrics(out, services.jobs);
+  add_alert_metrics(out, services.alerts);
   out.family("erne_entities_written_total", "Entities that were written.").sample(services.data.store().rows_written());
   out.family("erne_entities_expired_total", "Those that were removed for their age.")
       .sample(services.data.store().rows_expired());

@@ -45,7 +45,32 @@ constexpr std::string_view kSchemas = R"json({
   "Change": {"merge?": "Entity", "replace?": "Entity", "remove?": "EntityOrKey"},
   "Envelope": {"success": "boolean", "meta": "Meta", "obj": "array"},
   "MetricKeys": {"success": "boolean", "encodedRowkeys": "Key[]"},
-  "EntityFailure": {"success": "boolean", "exception": "string", "code": "string", "offset?": "integer", "length?": "integer"}
+  "Written": {"code": "integer", "message": "string", "id?": "string"},
+  "Outcome": {"success": "boolean", "message": "string", "data": ["object", "array", "string"]},
+  "DataSource": {"name": "string", "topic": "string", "type?": "string", "properties?": "object", "codec?": ["object", "null"]},
+  "Stream": {"streamId": "string", "columns": "Column[]", "dataSource?": "Text", "siteId?": "Text", "validate?": "boolean"},
+  "Column": {"name": "string", "type?": "string", "required?": "boolean", "nodataExpression?": "Text"},
+  "Text": ["string", "null"],
+  "Policy": {"name": "string", "definition": {"type?": "string", "value": "string"}, "siteId?": "string", "policyStatus?": "string",
+    "inputStreams?": "string[]", "outputStreams?": "string[]", "parallelismHint?": "integer", "partitionSpec?": "object[]",
+    "alertDefinition?": ["object", "null"], "alertDeduplications?": "object[]"},
+  "Publishment": {"name": "string", "type": "string", "policyIds?": "string[]", "streamIds?": "string[]", "properties?": "object",
+    "dedupIntervalMin?": "Text", "dedupFields?": "string[]", "dedupStateField?": "Text", "dedupStateCloseValue?": "Text"},
+  "Silence": {"id?": "string", "policyId?": "Text", "siteId?": "Text", "severity?": "Text", "category?": "Text", "match?": "object",
+    "startTime?": "integer", "endTime?": "integer", "duration?": "string", "comment?": "Text"},
+  "Definitions": {"datasources?": "DataSource[]", "streams?": "Stream[]", "policies?": "Policy[]", "publishments?": "Publishment[]"},
+  "Applied": {"code": "integer", "message": "string", "changes": "Difference[]"},
+  "Difference": {"kind": "string", "id": "string", "before": ["object", "null"], "after": ["object", "null"]},
+  "Judgement": {"success": "boolean", "message": "string", "policyExecutionPlan": ["object", "null"], "diagnostics": "Remark[]"},
+  "Remark": {"severity": "string", "code": "string", "message": "string", "help": "string", "offset?": "integer", "length?": "integer"},
+  "Alert": {"alertId": "string", "policyId": "string", "siteId": "string", "severity": "string", "alertTimestamp": "integer",
+    "alertData": "object", "alertSubject?": "string", "alertBody?": "string", "events?": "object[]", "deliveries?": "object"},
+  "BacktestOrder": {"policy": ["object", "string"], "events?": ["object[]", "object"], "startTime?": "integer", "endTime?": "integer"},
+  "Backtest": {"eventCount": "integer", "alertCount": "integer", "duplicates": "integer", "dropped": "integer{}", "alerts": "Alert[]",
+    "samples": "object[]"},
+  "Installation": {"siteId": "string", "appType": "string", "configuration?": "object"},
+  "AppName": {"uuid?": "string", "appId?": "string"},
+  "EntityFailure": {"success": "boolean", "message": "string", "exception": "string", "code": "string", "offset?": "integer", "length?": "integer"}
 })json";
 
 Json schema_of(const Json& brief) {
@@ -82,8 +107,8 @@ Json content_of(std::string_view what) {
 
 Json operation_of(const Route& route) {
   Json operation{{"summary", route.summary}};
-  if (const size_t open = route.path.find('{'); open != std::string_view::npos)
-    operation["parameters"].push_back({{"name", route.path.substr(open + 1, route.path.size() - open - 2)},
+  for (size_t open = 0; (open = route.path.find('{', open + 1)) != std::string::npos;)
+    operation["parameters"].push_back({{"name", route.path.substr(open + 1, route.path.find('}', open) - open - 1)},
                                        {"in", "path"},
                                        {"required", true},
                                        {"schema", schema_of("string")}});
@@ -92,9 +117,10 @@ Json operation_of(const Route& route) {
         {{"name", parameter.name}, {"in", "query"}, {"description", parameter.doc}, {"schema", schema_of("string")}});
   if (!route.takes.empty()) operation["requestBody"]["content"] = content_of(route.takes);
   operation["responses"]["200"] = {{"description", "Done."}, {"content", content_of(route.gives)}};
-  operation["responses"]["default"] = {
-      {"description", "Why not."},
-      {"content", content_of(route.path.starts_with("/rest/") ? "EntityFailure" : "Failure")}};
+  operation["responses"]["default"] = {{"description", "Why not."},
+                                       {"content", content_of(route.path.starts_with("/rest/metadata/") ? "Written"
+                                                              : route.path.starts_with("/rest/") ? "EntityFailure"
+                                                                                                 : "Failure")}};
   if (route.access == Access::Open) operation["security"] = Json::array();
   operation["x-access"] = std::array{"open", "read", "write"}[static_cast<size_t>(route.access)];
   return operation;

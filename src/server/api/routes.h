@@ -1,5 +1,6 @@
 #pragma once
 
+#include "alert/service/alert_service.h"
 #include "server/data/data_directory.h"
 #include "server/http/router.h"
 #include "server/jobs/job_service.h"
@@ -11,6 +12,7 @@ struct Services {
   const Settings& settings;
   const DataDirectory& data;
   JobService& jobs;
+  alert::AlertService& alerts;
   EventFeed& events;
   const std::atomic<bool>& is_stopping;
 };

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "connector/entity/entity.h"
+#include "server/api/alerting.h"
 
 namespace erne::server {
 namespace {
@@ -23,6 +24,17 @@ std::string url_of(const Settings::Server& own, int port) {
   const std::string host = own.bind == "0.0.0.0" ? "127.0.0.1" : own.bind == "::" ? "::1" : own.bind;
   return fmt::format("http{}://{}:{}{}", own.certificate.empty() ? "" : "s",
                      host.contains(':') ? "[" + host + "]" : host, port, context_path_of(own));
+}
+
+ConfinementPtr confinement_of(const ServerSetup& setup, const DataDirectory& data) {
+  const Settings::Server& own = setup.settings.server;
+  Confinement confinement{
+      {own.folders.begin(), own.folders.end()}, data.own_files(), own.allows_environment, own.allows_includes};
+  if (setup.settings_file) confinement.closed.push_back(*setup.settings_file);
+  if (!own.key.empty()) confinement.closed.emplace_back(own.key);
+  // Whoever could write there could have the server load a library.
+  for (const std::string& folder : setup.settings.alerts.application_folders) confinement.closed.emplace_back(folder);
+  return std::make_shared<const Confinement>(std::move(confinement));
 }
 
 }  // namespace
@@ -66,17 +78,31 @@ void check_server_settings(const Settings& settings, Diagnostics& diagnostics) {
                          .with_help("give --tls-certificate and --tls-key"));
 }
 
-Server::Server(ServerSetup setup, DataDirectory data)
+Server::Server(ServerSetup setup, DataDirectory data, ConfinementPtr confinement)
     : setup_(std::move(setup)),
       data_(std::move(data)),
+      confinement_(std::move(confinement)),
       events_(wall_clock() * 1000),
-      jobs_(surroundings()),
-      router_(gate_for(setup_.settings.server), context_path_of(setup_.settings.server), setup_.secrets) {
-  const Services services{setup_.settings, data_, jobs_, events_, is_stopping_};
+      router_(gate_for(setup_.settings.server), context_path_of(setup_.settings.server), setup_.secrets) {}
+
+Status Server::open_services() {
+  const Settings::Alerts& own = setup_.settings.alerts;
+  ERNE_ASSIGN(alerts_, alert::AlertService::open({data_.alerts(), own, confinement_, data_.store(), setup_.warn}));
+  jobs_ = std::make_unique<JobService>(surroundings());
+  application_jobs_ = application_jobs(*jobs_);
+  applications_ = std::make_unique<app::Applications>(
+      *alerts_, *application_jobs_,
+      std::vector<fs::path>(own.application_folders.begin(), own.application_folders.end()), setup_.plugin_directories);
+  if (const Status loaded = applications_->reload(); !loaded) setup_.warn(loaded.error());
+  const Services services{setup_.settings, data_, *jobs_, *alerts_, events_, is_stopping_};
   add_job_routes(router_, services);
   add_log_routes(router_, services);
   add_operation_routes(router_, services);
+  add_metadata_routes(router_, *alerts_);
+  add_alert_routes(router_, *alerts_);
+  add_application_routes(router_, *alerts_, *applications_);
   add_entity_routes(router_, data_.store());
+  return {};
 }
 
 Server::~Server() {
@@ -85,41 +111,41 @@ Server::~Server() {
 }
 
 JobSurroundings Server::surroundings() {
-  const Settings::Server& own = setup_.settings.server;
-  Confinement confinement{
-      {own.folders.begin(), own.folders.end()}, data_.own_files(), own.allows_environment, own.allows_includes};
-  if (setup_.settings_file) confinement.closed.push_back(*setup_.settings_file);
-  if (!own.key.empty()) confinement.closed.emplace_back(own.key);
-  const Plugin sink = entity_sink(&data_.store());
-  std::ranges::replace_if(
-      setup_.plugins, [&](const Plugin& plugin) { return plugin.role == sink.role && plugin.name == sink.name; }, sink);
+  // These reach the server that runs the job without a connection.
+  for (const Plugin& own : {entity_sink(&data_.store()), stream_sink(stream_port(*alerts_))})
+    std::ranges::replace_if(
+        setup_.plugins, [&](const Plugin& plugin) { return plugin.role == own.role && plugin.name == own.name; }, own);
   return {setup_.settings,
           setup_.secrets,
           setup_.plugins,
           setup_.plugin_directories,
-          std::make_shared<const Confinement>(std::move(confinement)),
+          confinement_,
           data_.jobs(),
           events_,
-          std::bind_front(&Server::record_end, this)};
+          std::bind_front(&Server::record_end, this),
+          std::bind_front(&alert::AlertService::post_job_event, alerts_.get())};
 }
 
 Result<std::unique_ptr<Server>> Server::start(ServerSetup setup) {
   ERNE_ASSIGN(DataDirectory data, DataDirectory::open(setup.settings.server.data, setup.store));
-  for (const auto& [service, span] : setup.store.options.retention) {
-    const Result<store::TypePtr> type = data.store().find_type(service);
-    if (!type || !(*type)->time_series)
-      setup.warn(error("unused-option", "the retention of {} has no effect so far, since it is no declared time series",
-                       quote(service)));
-  }
-  auto server = std::make_unique<Server>(std::move(setup), std::move(data));
+  ConfinementPtr confinement = confinement_of(setup, data);
+  auto server = std::make_unique<Server>(std::move(setup), std::move(data), std::move(confinement));
   const Settings::Server& own = server->setup_.settings.server;
   ERNE_ASSIGN(server->listener_, Listener::open({own.bind, static_cast<int>(own.port),
                                                  own.tries_other_ports ? static_cast<int>(own.port_range) : 0,
                                                  own.certificate, own.key, own.largest_body.bytes},
                                                 server->router_));
+  ERNE_TRY(server->open_services());
+  for (const auto& [service, span] : server->setup_.store.options.retention) {
+    const Result<store::TypePtr> type = server->data_.store().find_type(service);
+    if (!type || !(*type)->time_series)
+      server->setup_.warn(error("unused-option",
+                                "the retention of {} has no effect so far, since it is no declared time series",
+                                quote(service)));
+  }
   server->url_ = url_of(own, server->listener_->port());
   ERNE_TRY(replace_file(DataDirectory::address_file(server->data_.path()), server->url_ + "\n"));
-  ERNE_TRY(server->jobs_.resume());
+  ERNE_TRY(server->jobs_->resume());
   server->listener_->start();
   server->expirer_ =
       std::jthread([own_server = server.get()](const std::stop_token& stop) { own_server->expire_entities(stop); });
@@ -128,7 +154,7 @@ Result<std::unique_ptr<Server>> Server::start(ServerSetup setup) {
 
 void Server::begin_to_stop() {
   is_stopping_ = true;
-  jobs_.suspend();
+  jobs_->suspend();
 }
 
 void Server::record_end(const JobRecord& job) const {

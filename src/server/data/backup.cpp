@@ -26,9 +26,9 @@ std::optional<std::vector<fs::path>> files_below(const fs::path& directory) {
   return code ? std::nullopt : std::optional(files);
 }
 
-/// A running job moves on by renaming files. If the names were the same before and after opening them, they go
-/// together.
-Result<std::vector<File>> open_job_files(const fs::path& directory) {
+/// A running job, and the alert service, move on by renaming files. If the names were the same before and after opening
+/// them, they go together.
+Result<std::vector<File>> open_files_below(const fs::path& directory) {
   constexpr int kTries = 1000;
   Error failure = error("io", "the files in {} keep changing", directory.string());
   for (int tries = 0; tries < kTries; ++tries) {
@@ -47,20 +47,29 @@ Result<std::vector<File>> open_job_files(const fs::path& directory) {
   return failure;
 }
 
-Status add_jobs(const DataDirectory& data, BackupWriter& out, BackupSummary& summary) {
+/// Their names count from `base`. Returns whether there were any.
+Result<bool> add_files(const fs::path& directory, const fs::path& base, BackupWriter& out) {
   std::string buffer(size_t{4} << 20U, '\0');
-  std::error_code code;
-  for (fs::directory_iterator job(data.jobs(), code); !code && job != fs::directory_iterator(); job.increment(code)) {
-    ERNE_ASSIGN(std::vector<File> files, open_job_files(job->path()));
-    summary.jobs += files.empty() ? 0 : 1;
-    for (File& file : files) {
-      for (size_t size = buffer.size(); size == buffer.size();) {
-        ERNE_ASSIGN(size, file.read(buffer));
-        ERNE_TRY(out.add({Kind::File, file.path().lexically_relative(data.jobs()).native(), {buffer.data(), size}}));
-      }
+  ERNE_ASSIGN(std::vector<File> files, open_files_below(directory));
+  // Backwards, a queue of alerts comes before the log, which can then replay all that the queue lacks.
+  for (File& file : files | std::views::reverse) {
+    for (size_t size = buffer.size(); size == buffer.size();) {
+      ERNE_ASSIGN(size, file.read(buffer));
+      ERNE_TRY(out.add({Kind::File, file.path().lexically_relative(base).native(), {buffer.data(), size}}));
     }
   }
-  return code ? file_error("list", data.jobs(), code) : Status();
+  return !files.empty();
+}
+
+Status add_jobs(const DataDirectory& data, BackupWriter& out, BackupSummary& summary) {
+  std::error_code code;
+  for (fs::directory_iterator job(data.jobs(), code); !code && job != fs::directory_iterator(); job.increment(code)) {
+    ERNE_ASSIGN(const bool was_there, add_files(job->path(), data.jobs(), out));
+    summary.jobs += was_there ? 1 : 0;
+  }
+  if (code) return file_error("list", data.jobs(), code);
+  ERNE_TRY(add_files(data.alerts(), data.path(), out));
+  return {};
 }
 
 Status add_entities(store::Store& store, BackupWriter& out, BackupSummary& summary) {
@@ -112,9 +121,12 @@ class Restorer {
     if (name.is_absolute() || !name.has_parent_path() || *name.begin() == "..")
       return error("damaged-state", "the backup has a file of no job");
     std::error_code code;
-    summary_.jobs += fs::exists(data_.jobs() / *name.begin(), code) ? 0 : 1;
-    ERNE_TRY(make_directories(data_.jobs() / name.parent_path()));
-    ERNE_ASSIGN(File file, File::open(data_.jobs() / name, O_WRONLY | O_CREAT | O_APPEND));
+    const bool is_of_job = *name.begin() != data_.alerts().filename();
+    const fs::path base = is_of_job ? data_.jobs() : data_.path();
+    summary_.jobs += is_of_job && !fs::exists(base / *name.begin(), code) ? 1 : 0;
+    ERNE_TRY(make_directories(base / name.parent_path()));
+    fs::permissions(base / *name.begin(), fs::perms::owner_all, code);
+    ERNE_ASSIGN(File file, File::open(base / name, O_WRONLY | O_CREAT | O_APPEND));
     ERNE_TRY(file.write(record.content));
     ERNE_TRY(file.sync());
     return sync_directory(file.path().parent_path());

@@ -2,7 +2,8 @@
 
 #include "server/data/data_directory.h"
 
-/// A backup is one file with the jobs, the declarations and the rows of a data directory. It fits either back end.
+/// A backup is one file with the jobs, the alert service, the declarations and the rows of a data directory. It fits
+/// either back end.
 namespace erne::server {
 
 struct BackupSummary {

@@ -94,7 +94,8 @@ Result<DataDirectory> DataDirectory::open(const fs::path& path, const StorePlan&
 }
 
 std::vector<fs::path> DataDirectory::own_files() const {
-  return {jobs(), backups(), path_ / "entities", format_file(path_), address_file(path_), restore_mark(path_)};
+  return {
+      jobs(), alerts(), backups(), path_ / "entities", format_file(path_), address_file(path_), restore_mark(path_)};
 }
 
 }  // namespace erne::server

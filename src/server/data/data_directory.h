@@ -17,7 +17,7 @@ struct StorePlan {
   static StorePlan of(const Settings& settings, Diagnostics& diagnostics);
 };
 
-/// All that a server keeps: `format`, `jobs/`, `entities/` unless they are in PostgreSQL, and `backups/`.
+/// All that a server keeps: `format`, `jobs/`, `alerts/`, `entities/` unless they are in PostgreSQL, and `backups/`.
 class DataDirectory {
  public:
   /// Makes it if need be, and locks it for as long as this lives.
@@ -25,6 +25,7 @@ class DataDirectory {
 
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] fs::path jobs() const { return path_ / "jobs"; }
+  [[nodiscard]] fs::path alerts() const { return path_ / "alerts"; }
   [[nodiscard]] fs::path backups() const { return path_ / "backups"; }
   [[nodiscard]] store::Store& store() const { return *store_; }
   [[nodiscard]] std::vector<fs::path> own_files() const;

@@ -77,7 +77,7 @@ class HttpListener final : public Listener {
                                 {"Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'"}});
     http_->set_pre_routing_handler(std::bind_front(&HttpListener::take_head, this));
     const httplib::Server::HandlerWithContentReader with_body = std::bind_front(&HttpListener::take_body, this);
-    http_->Post(".*", with_body).Put(".*", with_body);
+    http_->Post(".*", with_body).Put(".*", with_body).Delete(".*", with_body);
     http_->set_error_handler(httplib::Server::Handler(std::bind_front(&HttpListener::explain, this)));
     http_->set_post_routing_handler(
         [this](const httplib::Request& /*raw*/, httplib::Response& sent) { router_.count(sent.status); });
@@ -110,7 +110,7 @@ class HttpListener final : public Listener {
         .with_help("send it in parts, or raise `server.max_body`");
   }
 
-  /// Only POST and PUT have a body that counts.
+  /// Only POST, PUT and DELETE have a body that counts.
   httplib::Server::HandlerResponse take_head(const httplib::Request& raw, httplib::Response& sent) const {
     constexpr size_t kLongestPath = 1024;
     Request request = head_of(raw);
@@ -118,7 +118,9 @@ class HttpListener final : public Listener {
     if (route && request.path.size() > kLongestPath)
       route = error("long-url", "a path has at most {} bytes", with_commas(kLongestPath));
     if (route && raw.get_header_value_u64("Content-Length") > largest_body_) route = too_large();
-    if (route && (raw.method == "POST" || raw.method == "PUT")) return httplib::Server::HandlerResponse::Unhandled;
+    const bool has_body =
+        raw.method == "POST" || raw.method == "PUT" || (route && raw.method == "DELETE" && !(*route)->takes.empty());
+    if (route && has_body) return httplib::Server::HandlerResponse::Unhandled;
     send(route ? router_.answer(**route, request) : router_.failure(request.path, route.error()), sent);
     return httplib::Server::HandlerResponse::Handled;
   }

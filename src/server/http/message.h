@@ -23,9 +23,10 @@ struct Request {
   std::string body;
   std::vector<Part> parts;
 
-  /// The router sets these: the query, and what stands for the `{name}` of the route's path.
+  /// The router sets these: the query, and what stands for the first and the last `{name}` of the route's path.
   QueryString parameters;
   std::string argument;
+  std::string last_argument;
 
   [[nodiscard]] std::string header(std::string_view name) const {
     const auto found = headers.find(name);

@@ -23,13 +23,17 @@ int status_of(const Error& cause) {
   return cause.transient ? 503 : known != kStatuses.end() ? known->second : 400;
 }
 
-/// What stands for its `{name}`, which may be empty only if it has none.
-std::optional<std::string_view> match(std::string_view pattern, std::string_view path) {
-  const size_t open = pattern.find('{');
-  if (open == std::string_view::npos) return pattern == path ? std::optional<std::string_view>("") : std::nullopt;
-  if (path.size() <= open || !path.starts_with(pattern.substr(0, open)) || path.substr(open).contains('/'))
-    return std::nullopt;
-  return path.substr(open);
+/// What stands for each `{name}`.
+std::optional<std::vector<std::string_view>> match(std::string_view pattern, std::string_view path) {
+  std::vector<std::string_view> arguments;
+  for (size_t open = 0; (open = pattern.find('{')) != std::string_view::npos;) {
+    if (!path.starts_with(pattern.substr(0, open))) return std::nullopt;
+    path.remove_prefix(open);
+    if (arguments.emplace_back(path.substr(0, path.find('/'))).empty()) return std::nullopt;
+    path.remove_prefix(arguments.back().size());
+    pattern.remove_prefix(pattern.find('}') + 1);
+  }
+  return pattern == path ? std::optional(std::move(arguments)) : std::nullopt;
 }
 
 }  // namespace
@@ -39,15 +43,18 @@ Result<const Route*> Router::find(Request& request) const {
   std::string_view path =
       request.path.starts_with(context_path_) ? std::string_view(request.path).substr(context_path_.size()) : "";
   if (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
-  const auto first =
-      std::ranges::find_if(routes_, [&](const Route& route) { return match(route.path, path).has_value(); });
+  const auto first = std::ranges::min_element(routes_, {}, [&](const Route& route) {
+    return match(route.path, path).transform(std::ranges::size).value_or(SIZE_MAX);
+  });
+  const std::optional<std::vector<std::string_view>> arguments = match(first->path, path);
   std::vector<std::string> methods;
   for (const Route& route : std::ranges::subrange(first, routes_.end())) {
-    if (route.path != first->path) continue;
+    if (!arguments || route.path != first->path) continue;
     methods.emplace_back(route.method);
     if (route.method != (request.method == "HEAD" ? "GET" : request.method)) continue;
     ERNE_TRY(gate_.check_access(request, route.access));
-    request.argument = url_decoded(match(route.path, path).value_or(""));
+    request.argument = arguments->empty() ? "" : url_decoded(arguments->front());
+    request.last_argument = arguments->empty() ? "" : url_decoded(arguments->back());
     return &route;
   }
   ERNE_TRY(gate_.check_access(request, Access::Read));
@@ -79,9 +86,11 @@ Reply Router::failure(std::string_view path, const Error& cause) const {
   const std::string message =
       json_string(replace_invalid_utf8(secrets_.masked(cause.message + (cause.help.empty() ? "" : "; " + cause.help))));
   Reply reply{.status = status_of(cause)};
-  if (path.starts_with(context_path_ + "/rest/")) {
+  if (path.starts_with(context_path_ + "/rest/metadata/")) {
+    reply.body = fmt::format(R"({{"code":{},"message":{}}})", reply.status, message);
+  } else if (path.starts_with(context_path_ + "/rest/")) {
     reply.body = fmt::format(
-        R"({{"success":false,"exception":{},"code":"{}"{}}})", message, cause.code,
+        R"({{"success":false,"message":{0},"exception":{0},"code":"{1}"{2}}})", message, cause.code,
         cause.span.source ? fmt::format(R"(,"offset":{},"length":{})", cause.span.offset, cause.span.size) : "");
   } else {
     reply.body = fmt::format(R"({{"status":"fail","message":{}}})", message);

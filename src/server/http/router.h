@@ -17,13 +17,13 @@ struct Route {
   };
 
   std::string_view method;
-  /// Its last part may be a `{name}`. Of two that match, the earlier route wins.
-  std::string_view path;
+  /// A part of it may be a `{name}`. Of two that match, the one with fewer of those wins.
+  std::string path;
   Access access = Access::Write;
-  std::string_view summary;
+  std::string summary;
   /// Each is the name of a schema of the document, perhaps with `[]` behind it, or a media type.
-  std::string_view gives;
-  std::string_view takes;
+  std::string gives;
+  std::string takes;
   std::vector<Parameter> parameters;
   /// Whether the handler reads the query itself, and may take more than those.
   bool reads_query = false;
@@ -43,7 +43,7 @@ class Router {
   /// From the head alone, so that the body of a request that is refused is never kept.
   [[nodiscard]] Result<const Route*> find(Request& request) const;
   [[nodiscard]] Reply answer(const Route& route, Request& request) const;
-  /// In Eagle's shape under /rest, and elsewhere in SeaTunnel's.
+  /// In Eagle's shapes under /rest, and elsewhere in SeaTunnel's.
   [[nodiscard]] Reply failure(std::string_view path, const Error& cause) const;
 
   void count(int status) const { ++replies_[std::clamp(status / 100, 1, 5) - 1]; }

@@ -52,7 +52,7 @@ Status JobRun::plan() {
   if (fits) return {};
   fits.error().message.insert(0, fmt::format("the state of the job {} is that of another job: ", id_));
   return error(
-      "bad-job", "{}",
+      kStateOfAnotherJob, "{}",
       trim(secrets_.masked(render(std::move(fits.error()).with_help("undo the change, or submit this as a new job")))));
 }
 
@@ -80,7 +80,10 @@ Status JobRun::plan(bool retries) {
     job_->settings.name = submission_.name.value_or(job_->settings.name);
     reporter_ = std::make_unique<JobReporter>(*job_, around_.settings, around_.plugin_directories, Severity::Warning,
                                               diagnostics);
-    reporter_->tap([this](const event::Message& message) { around_.events.post(id_, message.json); });
+    reporter_->tap([this](const event::Message& message) {
+      around_.events.post(id_, message.json);
+      around_.told(message.json, job_->settings.name);
+    });
   }
   secrets_ = diagnostics.secrets;
   remarks_ = secrets_.masked(diagnostics.render());

@@ -21,7 +21,12 @@ struct JobSurroundings {
   EventFeed& events;
   /// Gets the record of each job that ends, on that job's thread.
   std::function<void(const JobRecord&)> ended;
+  /// Gets each event as JSON, with the name of its job.
+  std::function<void(std::string_view json, std::string_view job)> told;
 };
+
+/// The code of the failure to restore a job that reads or writes elsewhere than its state says.
+inline constexpr std::string_view kStateOfAnotherJob = "other-job";
 
 /// One job from its submission, or from the server's start, until it ends or the server stops. Any thread may call it.
 class JobRun final : private JobObserver {

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "alert/live/deduplicator.h"
+#include "alert/live/policy_set.h"
+
+namespace erne::alert {
+
+/// Runs one policy on past events, and publishes nothing.
+class Backtest {
+ public:
+  static constexpr size_t kMostListed = 1000;
+
+  Backtest(RulePtr rule, size_t state_cap);
+
+  /// In the order in which they arrived. It fails once it has taken too long.
+  Status replay(const EventBlock& events, int64_t arrival);
+  /// Each arrives at its own time, and one without at that of the one before it.
+  Status upload(std::span<const EventBlock> blocks, int64_t now);
+  /// Lets time pass until then.
+  Result<Json> finish(int64_t until);
+  [[nodiscard]] int64_t now() const { return policies_.now(); }
+
+ private:
+  [[nodiscard]] const Rule::Input* input_of(const EventBlock& events);
+  Status advance(int64_t time);
+  void feed(const Rule::Input& input, const Value* row, int64_t own_time);
+  void collect(const Firing& firing);
+
+  RulePtr rule_;
+  PolicySet policies_;
+  Deduplicator deduplicator_;
+  std::chrono::steady_clock::time_point begun_ = std::chrono::steady_clock::now();
+  std::optional<int64_t> start_;
+  uint64_t events_ = 0;
+  uint64_t unfit_ = 0;
+  uint64_t alert_count_ = 0;
+  uint64_t duplicates_ = 0;
+  Json alerts_ = Json::array();
+  /// For each input: the equalities of its guard, which pick the series that a threshold is about.
+  std::vector<expr::Expr> subjects_;
+  /// Every `stride_`th event that meets them.
+  Json samples_ = Json::array();
+  uint64_t stride_ = 1;
+  uint64_t sampled_ = 0;
+  Arena arena_;
+};
+
+}  // namespace erne::alert
