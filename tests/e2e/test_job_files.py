@@ -197,7 +197,7 @@ def test_list_describe_and_version(work):
 
 
 def test_every_declared_example_is_valid(work, bucket):
-    source = "FakeSource { schema { fields { host = string, value = double, timestamp = bigint, name = string, age = int } } }"
+    source = "FakeSource { schema { fields { host = string, value = double, timestamp = bigint, name = string, age = int, content = string } } }"
     for plugin in json.loads(work.erne("describe", "--json").stdout):
         example = plugin["example"].replace("http://127.0.0.1:9000", bucket.endpoint)
         blocks = {"source": source} | ({} if plugin["role"] in ("env", "settings") else {plugin["role"]: example})
