@@ -71,20 +71,27 @@ use_toolchain() {
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 }
 
+# Copies the jars of campaign/$2/pom.xml to the servers' environment.
+fetch_jars() {
+  local checkout=$1 name=$2 servers=$1/.toolchain/servers
+  # This JDK has certificates of its own, which lack those that the machine's administrator has added.
+  local trusted=/etc/ssl/certs/java/cacerts
+  [[ -f $trusted ]] || trusted=$servers/lib/jvm/lib/security/cacerts
+  step "Fetching ${name^} (once)"
+  JAVA_HOME=$servers/lib/jvm MAVEN_OPTS="-Djavax.net.ssl.trustStore=$trusted ${MAVEN_OPTS:-}" \
+    "$servers/bin/mvn" --batch-mode --quiet --file "$checkout/campaign/$name/pom.xml" \
+    org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies "-DoutputDirectory=$servers/$name" >&2 ||
+    die "cannot fetch ${name^}"
+}
+
 use_servers() {
   local checkout=$1 home=$1/.toolchain wanted
-  wanted=$({ echo "$checkout"; cat "$checkout/servers.yml" "$checkout/campaign/kafka/pom.xml"; } | sha256sum)
+  wanted=$({ echo "$checkout"; cat "$checkout/servers.yml" "$checkout"/campaign/{kafka,hadoop}/pom.xml; } | sha256sum)
   if [[ ! -f $home/servers-installed || $(<"$home/servers-installed") != "$wanted" ]]; then
     rm -f "$home/servers-installed"
     install_environment "$home" "$checkout/servers.yml" "$home/servers"
-    step "Fetching the Kafka broker (once)"
-    # This JDK has certificates of its own, which lack those that the machine's administrator has added.
-    local trusted=/etc/ssl/certs/java/cacerts
-    [[ -f $trusted ]] || trusted=$home/servers/lib/jvm/lib/security/cacerts
-    JAVA_HOME=$home/servers/lib/jvm MAVEN_OPTS="-Djavax.net.ssl.trustStore=$trusted ${MAVEN_OPTS:-}" \
-      "$home/servers/bin/mvn" --batch-mode --quiet --file "$checkout/campaign/kafka/pom.xml" \
-      org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies "-DoutputDirectory=$home/servers/kafka" >&2 ||
-      die "cannot fetch the Kafka broker"
+    fetch_jars "$checkout" kafka
+    fetch_jars "$checkout" hadoop
     echo "$wanted" >"$home/servers-installed"
   fi
   export ERNE_SERVERS=$home/servers/bin

@@ -10,6 +10,7 @@ from web import Web
 
 from campaign import broker, databases, servers
 from campaign.erne_server import ErneServer
+from campaign.hadoop import daemons
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -94,6 +95,12 @@ def db(request):
 def kafka():
     with broker.kafka() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def hadoop():
+    with daemons() as cluster:
+        yield cluster
 
 
 @pytest.fixture
