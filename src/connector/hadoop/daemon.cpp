@@ -111,7 +111,7 @@ Result<Json> Daemon::get(std::string_view path, std::string_view root, http::Pai
   Result<std::string> text = exchange_.send(request);
   if (!text && text.error().transient) return std::move(text.error()).with_help(std::string(kAdvice));
   if (!text) return std::move(text.error());
-  if (const Json found = Json::parse(replace_invalid_utf8(*text)).value_or(Json())[root]) return found;
+  if (Json found = Json::parse(replace_invalid_utf8(*text)).value_or(Json())[root]) return found;
   return error("bad-reply", "the reply of {} is not JSON with `{}`", request.name(), root)
       .with_help(std::string(kAdvice));
 }

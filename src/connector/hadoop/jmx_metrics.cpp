@@ -26,7 +26,7 @@ void collect(const Json& object, const Attribute& prefix, std::vector<Attribute>
     if (member.key().starts_with("tag.") || (!number && !member.is_object())) continue;
     Attribute own{extended(prefix.by_context, member.key()), extended(prefix.by_name, member.key()),
                   number.value_or(0)};
-    number ? void(all.push_back(std::move(own))) : collect(member, own, all);
+    number ? all.push_back(std::move(own)) : collect(member, own, all);
   }
 }
 

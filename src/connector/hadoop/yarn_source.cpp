@@ -87,7 +87,7 @@ Plugin yarn_applications_source() {
   return hadoop::declare_daemon<hadoop::YarnOptions>(
              "YarnApplications", "Polls YARN for the applications that run or wait. Each is a row at each poll.",
              "The web port of each ResourceManager. The active one is asked.")
-      .example("url = [\"http://localhost:8088\", \"http://localhost:8089\"]")
+      .example(R"(url = ["http://localhost:8088", "http://localhost:8089"])")
       .made_by(hadoop::create_yarn_source);
 }
 

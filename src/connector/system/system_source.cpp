@@ -145,7 +145,7 @@ class SystemPoller final : public polling::Poller {
 
   Status network(polling::Round& round) {
     // The same numbers follow for what was sent.
-    enum : uint8_t { Bytes, Errors = 2, Drops, Sent = 8 };
+    enum : uint8_t { Bytes = 0, Errors = 2, Drops = 3, Sent = 8 };
     ERNE_ASSIGN(const Lines all, interfaces_.rates(host_.now()));
     for (const auto& [name, rates] : all) {
       if (rates.size() > Sent + Drops)
