@@ -76,11 +76,11 @@ class Workspace:
         self.write("job.conf", text)
         return self.erne(command, "-c", "job.conf", *arguments, **options)
 
-    def start(self, text, *arguments, **options):
-        self.write("job.conf", text)
+    def start(self, text, *arguments, name="job.conf", **options):
+        self.write(name, text)
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
         self._processes.append(
-            subprocess.Popen([ERNE, "run", "-c", "job.conf", *map(str, arguments)], cwd=self.path, **options)
+            subprocess.Popen([ERNE, "run", "-c", name, *map(str, arguments)], cwd=self.path, **options)
         )
         return self._processes[-1]
 
