@@ -42,6 +42,7 @@ dependencies:
   - python=3.12
   - pytest=9
   - boto3=1
+  - pyyaml=6
   - curl=8
   - prometheus_client=0.26
   - openapi-spec-validator=0.8

@@ -4,6 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
+  - mailpit
   - minio-server
   - postgresql=18
   - mysql-server
