@@ -4,11 +4,12 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from alerting import Alerting, stream
 from harness import ERNE, Workspace
 from receiver import Receiver
 from web import Web
 
-from campaign import broker, databases, servers
+from campaign import broker, databases, receivers, servers
 from campaign.erne_server import ErneServer
 from campaign.hadoop import daemons
 
@@ -147,3 +148,15 @@ def backend(request):
 @pytest.fixture
 def store(serve, backend):
     return serve(settings={"store": backend})
+
+
+@pytest.fixture
+def alerting(server):
+    """With the stream `metrics`."""
+    return Alerting(server).put("streams", stream())
+
+
+@pytest.fixture
+def mailpit():
+    with receivers.mailpit() as own:
+        yield own

@@ -68,7 +68,7 @@ Result<std::string> ServerClient::send(const Request& request) {
       name.contains("127.0.0.1") || name.contains("localhost") || name.contains("[::1]"))
     set(CURLOPT_PROXY, "");
   if (!address_.authority_file.empty()) set(CURLOPT_CAINFO, address_.authority_file.c_str());
-  if (request.method == "POST") {
+  if (request.method == "POST" || !request.body.empty()) {
     set(CURLOPT_POSTFIELDS, request.body.data());
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
   }

@@ -57,6 +57,11 @@ def test_commands(work, serve, text):
             assert "(no rows)" not in done.stdout or arguments[0] != "query"
 
 
+@pytest.mark.parametrize("text", [block for block in blocks("json") if block.id.startswith(("alerts", "publishing"))])
+def test_definitions(server, text):
+    assert server.call("POST", "/rest/metadata/apply", text)["changes"]
+
+
 @pytest.mark.parametrize("text", blocks("siddhi"))
 def test_policies(work, text):
     work.write("policy", text)

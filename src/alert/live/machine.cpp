@@ -9,16 +9,14 @@ constexpr uint64_t kMachineVersion = 1;
 constexpr std::string_view kMachineName = "the state of the alert service";
 constexpr std::string_view kTopicProducer = "\ntopic ";
 
-/// A UUID of version 7, so that ids sort by time.
+/// A UUID of version 7 with a counter, so that ids sort in the order in which their alerts were raised.
 std::string alert_id(uint64_t instance, const Outlets::Place& place, const Firing& firing) {
   const auto [time, number, ordinal] = place;
-  const std::string seed =
-      Serializer().count(instance).count(number).count(ordinal).text(firing.rule->definition.name).take();
-  const uint64_t first = stable_hash(seed);
-  const uint64_t second = stable_hash(seed + ".");
+  const uint64_t hash =
+      stable_hash(Serializer().count(instance).count(number).count(ordinal).text(firing.rule->definition.name).take());
   const auto stamp = static_cast<uint64_t>(time);
   return fmt::format("{:08x}-{:04x}-7{:03x}-{:04x}-{:012x}", (stamp >> 16U) & 0xFFFF'FFFFU, stamp & 0xFFFFU,
-                     first & 0xFFFU, 0x8000U | (second >> 50U), second & 0xFFFF'FFFF'FFFFU);
+                     (ordinal >> 14U) & 0xFFFU, 0x8000U | (ordinal & 0x3FFFU), hash & 0xFFFF'FFFF'FFFFU);
 }
 
 bool wants_severity(const Publishment& publishment, const Json& alert) {
@@ -44,7 +42,7 @@ std::string Machine::producer_of(const Document& source) {
 
 void Machine::apply(Record record, std::optional<std::pair<Catalog, std::vector<Change>>> edited) {
   number_ = record.number;
-  ordinal_ = 0;
+  if (record.time > policies_.now()) ordinal_ = 0;
   record.is_start ? policies_.restart(record.time) : policies_.advance(record.time);
   if (edited) {
     catalog_ = std::move(edited->first);
@@ -157,7 +155,7 @@ std::string Machine::snapshot() {
     return !own.first.starts_with(kTopicProducer) && own.second.second + kMemoryOfProducer < policies_.now();
   });
   Serializer out;
-  out.count(kMachineVersion).count(instance_).count(number_);
+  out.count(kMachineVersion).count(instance_).count(number_).count(ordinal_);
   for (size_t index = 0; index < kSections.size(); ++index) {
     const auto section = static_cast<Section>(index);
     for (const auto& [id, document] : catalog_.all(section)) {
@@ -176,6 +174,7 @@ Status Machine::restore(std::string_view state) {
   ERNE_TRY(in.expect_version(kMachineVersion, kMachineName));
   instance_ = in.count();
   number_ = in.count();
+  ordinal_ = in.count();
   std::vector<Edit> edits;
   while (in.count() != 0) edits.push_back(load_edit(in));
   for (const Change& change : catalog_.replay(std::move(edits))) {

@@ -63,6 +63,7 @@ class Machine {
   PolicySet policies_;
   Deduplicator deduplicator_;
   uint64_t number_ = 0;
+  /// Counts the firings of one millisecond.
   uint64_t ordinal_ = 0;
   /// The position of each, and when it was last heard of.
   std::map<std::string, std::pair<std::string, int64_t>, std::less<>> producers_;

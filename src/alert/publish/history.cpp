@@ -32,8 +32,13 @@ std::map<std::string_view, std::string> tags_of(const Json& alert, std::initiali
 }
 
 Result<store::Mutation> alert_entity(const store::EntityType& type, const Json& alert, const std::string& text) {
-  return entity_of(type, alert, tags_of(alert, {"alertId", "policyId", "severity", "siteId"}),
-                   {text_of(alert, "alertSubject"), text});
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  auto tags = tags_of(alert, {"policyId", "severity", "siteId"});
+  // Entities of one millisecond are listed by their keys, and the id with its digits reversed puts the latest first.
+  for (char& digit : tags["order"] = text_of(alert, "alertId")) {
+    if (kDigits.contains(digit)) digit = kDigits[kDigits.size() - 1 - kDigits.find(digit)];
+  }
+  return entity_of(type, alert, tags, {text_of(alert, "alertSubject"), text, text_of(alert, "alertId")});
 }
 
 Result<store::Mutation> eagle_entity(const store::EntityType& type, const Json& alert, const std::string& /*text*/) {
@@ -66,12 +71,15 @@ Status write_alerts(store::Store& store, const store::EntityType& type, std::spa
 Result<History> History::open(store::Store& store) {
   History history;
   history.store_ = &store;
-  ERNE_ASSIGN(history.alerts_, store.declare({.service = "ErneAlert",
-                                              .table = "erne",
-                                              .prefix = "alert",
-                                              .tags = {{"alertId", "policyId", "severity", "siteId"}},
-                                              .fields = {{"subject", FieldType::String}, {"alert", FieldType::Json}},
-                                              .indexes = {{"by_id", {"alertId"}}}}));
+  ERNE_ASSIGN(
+      history.alerts_,
+      store.declare(
+          {.service = "ErneAlert",
+           .table = "erne",
+           .prefix = "alert",
+           .tags = {{"order", "policyId", "severity", "siteId"}},
+           .fields = {{"subject", FieldType::String}, {"alert", FieldType::Json}, {"alertId", FieldType::String}},
+           .indexes = {{"by_id", {"alertId"}}}}));
   ERNE_ASSIGN(history.deliveries_, store.declare({.service = "ErneDelivery",
                                                   .table = "erne",
                                                   .prefix = "delivery",

@@ -10,7 +10,7 @@ namespace erne::alert {
 class History {
  public:
   struct Search {
-    /// The tags `alertId`, `policyId`, `siteId` and `severity`, each with the values that it may have.
+    /// `alertId`, `policyId`, `siteId` and `severity`, each with the values that it may have.
     std::map<std::string, std::vector<std::string>> tags;
     int64_t start = -store::kFurthestTime;
     int64_t end = store::kFurthestTime;

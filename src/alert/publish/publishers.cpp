@@ -79,7 +79,7 @@ void Publishers::change(const Change& publishment) {
 }
 
 void Publishers::publish(const std::string& publishment, const Json& alert, Place place) {
-  crash_point("alert-unqueued");
+  if (is_open_) crash_point("alert-unqueued");
   find(publishment)->post(event::to_text(alert), place);
 }
 

@@ -28,14 +28,16 @@ std::string url_of(const Settings::Server& own, int port) {
 }
 
 AuditRules audit_rules(const alert::AlertService& alerts, const std::string& site) {
-using alert::text_of;
-const alert::Catalog catalog = alerts.catalog();
-AuditRules rules;
-for (const auto& [host, zone] : catalog.all(alert::Section::Zone)) rules.zones.emplace_back(host, text_of(zone->json, "security_zone"));
-for (const auto& [id, rule] : catalog.all(alert::Section::Sensitivity)) {
-if (text_of(rule->json, "site") == site) rules.sensitivities.emplace_back(text_of(rule->json, "filedir"), text_of(rule->json, "sensitivity_type"));
-}
-return rules;
+  using alert::text_of;
+  const alert::Catalog catalog = alerts.catalog();
+  AuditRules rules;
+  for (const auto& [host, zone] : catalog.all(alert::Section::Zone))
+    rules.zones.emplace_back(host, text_of(zone->json, "security_zone"));
+  for (const auto& [id, rule] : catalog.all(alert::Section::Sensitivity)) {
+    if (text_of(rule->json, "site") == site)
+      rules.sensitivities.emplace_back(text_of(rule->json, "filedir"), text_of(rule->json, "sensitivity_type"));
+  }
+  return rules;
 }
 
 ConfinementPtr confinement_of(const ServerSetup& setup, const DataDirectory& data) {
@@ -124,7 +126,8 @@ Server::~Server() {
 
 JobSurroundings Server::surroundings() {
   // These reach the server that runs the job without a connection.
-  for (const Plugin& own : {entity_sink(&data_.store()), stream_sink(stream_port(*alerts_)), hdfs_audit_transform(std::bind_front(audit_rules, std::cref(*alerts_)))})
+  for (const Plugin& own : {entity_sink(&data_.store()), stream_sink(stream_port(*alerts_)),
+                            hdfs_audit_transform(std::bind_front(audit_rules, std::cref(*alerts_)))})
     std::ranges::replace_if(
         setup_.plugins, [&](const Plugin& plugin) { return plugin.role == own.role && plugin.name == own.name; }, own);
   return {setup_.settings,

@@ -1,0 +1,5 @@
+publishments:
+  - name: log
+    type: File
+    policyIds: ["*"]
+    properties: {fileName: "${ALERT_LOG:out/alerts.log}"}
