@@ -32,8 +32,8 @@ def policies() -> Iterator[dict[str, Any]]:
         queries = [
             f"from {own} and value > 99] select host, due",
             f"from {own} and value < 0] select host, due",
-            f"from {own}]#window.time(10 sec) select host, due having avg(value) > 99",
-            f"from every a = {own}] -> b = {own} and value > a.value + 500] within 1 sec select b.host, b.due",
+            f"from {own}]#window.time(10 sec) select host, due having avg(value) > 99 and count() > 1",
+            f"from every a = {own}] -> b = {own}] within 10 min select b.host, b.due having b.value > a.value + 500",
         ]
         for kind, query in enumerate(queries):
             yield {"name": f"p{host}-{kind}", "definition": {"value": query + " insert into out"}}

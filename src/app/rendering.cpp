@@ -77,7 +77,7 @@ class Renderer {
 
  private:
   /// Returns whether it was the application's already.
-  Result<bool> claim(Section section, const std::string& id, std::string note) {
+  Result<bool> claim(Section section, const std::string& id, Json note) {
     const std::string_view list = facts_of(section).plural;
     const bool is_own = member_of(before_, list).contains(id);
     if (!is_own && catalog_.find(section, id))
@@ -97,17 +97,21 @@ class Renderer {
 
   Status add_policy(Json policy) {
     const std::string name = policy_name(text_of(policy, "name"), site_);
-    ERNE_ASSIGN(const std::string query, filled(text_of(policy["definition"], "value"), variables_));
-    ERNE_ASSIGN(const bool was_there, claim(Section::Policy, name, query));
-    if (was_there) {
-      const alert::DocumentPtr current = catalog_.find(Section::Policy, name);
-      if (!current || current->json["definition"]["value"] != before_["policies"][name]) return {};
-      policy = current->json;
-    }
     policy.update({{"name", name}, {"siteId", site_}});
-    policy["definition"]["value"] = query;
+    ERNE_ASSIGN(policy["definition"]["value"], filled(text_of(policy["definition"], "value"), variables_));
     for (Json& input : policy["inputStreams"]) input = stream_id(input);
     for (Json& partition : policy["partitionSpec"]) partition["streamId"] = stream_id(partition["streamId"]);
+    ERNE_ASSIGN(const bool was_there, claim(Section::Policy, name, policy));
+    if (was_there) {
+      const alert::DocumentPtr current = catalog_.find(Section::Policy, name);
+      const Json& former = before_["policies"][name];
+      if (!current || current->json["definition"] != former["definition"]) return {};
+      for (const auto& [member, value] : current->json.items()) {
+        // The server fills those two in from the query.
+        if (member != "inputStreams" && member != "outputStreams" && value != member_of(former, member))
+          policy[member] = value;
+      }
+    }
     edits_.push_back(Edit::put(Section::Policy, std::move(policy)));
     return {};
   }

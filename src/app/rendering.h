@@ -16,7 +16,7 @@ config::Variables variables_of(const Json& installed, const alert::Catalog& cata
 Result<std::string> job_of(const Provider& provider, const Json& installed);
 
 /// Adds the edits that bring its streams, policies and dashboards about, and notes those in `installed`. A policy that
-/// someone has edited or deleted since the last time stays so.
+/// someone has deleted or given another query stays so, and so does any other member that someone has changed.
 Status render(const Provider& provider, const alert::Catalog& catalog, Json& installed,
               std::vector<alert::Edit>& edits);
 

@@ -3,10 +3,27 @@
 #include <fmt/format.h>
 
 #include <random>
+#include <utility>
+
+#include "base/serial.h"
 
 namespace erne {
 
+namespace {
+
+uint64_t*& repeatable_state() {
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): each thread has its own
+  thread_local uint64_t* state = nullptr;
+  return state;
+}
+
+}  // namespace
+
+RepeatableRandom::RepeatableRandom(uint64_t& state) : outer_(std::exchange(repeatable_state(), &state)) {}
+RepeatableRandom::~RepeatableRandom() { repeatable_state() = outer_; }
+
 uint64_t random_bits() {
+  if (uint64_t* state = repeatable_state()) return stable_hash(Serializer().count((*state)++).take());
   thread_local std::mt19937_64 generator = [] {
     std::random_device device;
     std::seed_seq seed{device(), device(), device(), device()};

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "config/variables.h"
 #include "config/yaml.h"
+#include "data/number_text.h"
 
 namespace erne::cli {
 namespace {
@@ -23,7 +24,11 @@ class DefinitionReader {
             ? alert::read_json(source->text)
             : config::load_yaml(source).transform([](const config::Node& root) { return alert::json_of(root); });
     if (!content) {
-      if (!content.error().span.source) content.error().message.insert(0, path.string() + ": ");
+      std::string& message = content.error().message;
+      const auto byte = static_cast<size_t>(parse_integer(message.substr(message.rfind(' ') + 1)).value_or(1));
+      // Only the place, since the line may hold a secret.
+      if (!content.error().span.source)
+        message.insert(0, place_text({source, std::min(byte - 1, source->text.size())}) + ": ");
       return std::move(content.error());
     }
     const auto is_list = [&](const alert::SectionFacts& facts) { return content->contains(facts.plural); };

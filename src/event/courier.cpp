@@ -74,7 +74,8 @@ class Courier::Route {
         continue;
       }
       changed_.wait(lock, [&] { return hurries_ || outbox_.size() > 0; });
-      if (most_at_once_ > 1 && setup_.gathers) changed_.wait_for(lock, kGathering, [&] { return hurries_; });
+      if (most_at_once_ > 1 && setup_.gathers)
+        changed_.wait_for(lock, kGathering, [&] { return hurries_ || is_roused_; });
     }
     std::unique_ptr<Handler> handler = std::move(handler_);
     lock.unlock();

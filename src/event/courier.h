@@ -44,7 +44,7 @@ class Courier {
   [[nodiscard]] Standing standing() const;
   /// Makes durable all that was posted. It fails without a file.
   Status sync();
-  /// Also ends a pause after a failure.
+  /// Also ends a pause for more, or after a failure.
   void resume();
 
   /// No more messages come, so it stops gathering and pausing.

@@ -244,6 +244,8 @@ def test_apply_makes_the_server_match_a_folder(work, server):
     assert "did you mean `alertDefinition`" in apply(status=2).stderr
     work.write("rules/policies/twice.yaml", "name: high")
     assert "again.yaml and in" in apply(status=2).stderr
+    work.write("rules/a.json", '{\n"streams": [,]}')
+    assert "a.json:2:13" in apply(status=2).stderr
     (work.path / "empty").mkdir()
     assert "would delete all" in work.erne("apply", "empty", "--server", server.url, status=2).stderr
 

@@ -249,3 +249,22 @@ def test_a_real_job_that_fails_raises_an_alert(apps, hadoop):
     wait_until(lambda: application.replace("application", "job") in apps.alerting.data("jobFailed_lab", "jobId"))
     assert application in apps.alerting.data("longWait_lab", "id")
     assert not any("$" in alert["alertSubject"] + alert["alertBody"] for alert in apps.alerting.alerts())
+
+
+def test_an_upgrade_keeps_only_what_users_have_changed(work, apps):
+    def release(version, output, severity):
+        rules = [policy("p", f"from ${{S}} insert into {output}", alertDefinition={"severity": severity})]
+        reload(work, apps, static("A", streams=[stream("S")], policies=rules) | {"version": version})
+
+    release("1", "alerts", "OK")
+    apps.install("A")
+    apps.alerting("POST", "policies/p_lab/status/DISABLED")
+    assert "belongs to the application A_LAB" in apps.alerting.refusal("streams", stream("S_LAB"), 409)
+    release("2", "found", "FATAL")
+    apps.configure("A")
+    now = apps.alerting("GET", "policies/p_lab")
+    assert (now["policyStatus"], now["outputStreams"], now["alertDefinition"]["severity"]) == (
+        "DISABLED",
+        ["found"],
+        "FATAL",
+    )

@@ -267,6 +267,9 @@ def test_a_silent_host_is_told_once_and_total_silence_each_period(alerting):
 def test_a_column_can_ask_for_a_no_data_policy(alerting):
     watched = stream("watched")
     watched["columns"][0]["nodataExpression"] = "PT0.2S,provided,a"
+    alerting.put("policies", policy("watched_nodata_alert"))
+    assert "would replace" in alerting.refusal("streams", watched, 409)
+    alerting("DELETE", "policies/watched_nodata_alert")
     alerting.put("streams", watched)
     alerting.crash()
     wait_until(lambda: alerting.alerts("watched_nodata_alert"))
@@ -383,3 +386,63 @@ def test_a_source_of_plain_text_with_brokers_of_its_own(alerting, kafka):
     kafka.send(source["topic"], ["fine", 'ERROR "é"'])
     wait_until(lambda: alerting.data(column="value") == ['ERROR "é"'])
     assert alerting.status("datasources", "LINES_CUSTOMIZED")["reading"]
+
+
+def test_an_edit_judges_the_events_that_wait_for_their_order(alerting):
+    spec = sorted_by("PT1H", 0)
+    alerting.put("policies", policy(partitionSpec=spec), policy("deleted", partitionSpec=spec))
+    alerting.post(reading(99), reading(85))
+    alerting.put("policies", policy(query=HIGH.replace("90", "80"), partitionSpec=spec))
+    alerting("DELETE", "policies/deleted")
+    alerting.crash()
+    assert alerting.data(column="value") == [99, 99]
+
+
+def test_a_clock_that_is_ahead_makes_no_other_event_late(alerting):
+    alerting.put("policies", policy(partitionSpec=sorted_by("PT0.2S", 200)))
+    alerting.post(reading(91, timestamp=now() + 3_000_000))
+    for value in (92, 93):
+        alerting.post(reading(value, timestamp=now() + 1000))
+        wait_until(lambda value=value: value in alerting.data(column="value"))
+    assert alerting.data(column="value") == [92, 93]
+
+
+def test_a_replay_draws_the_same_random_numbers(alerting):
+    alerting.put(
+        "policies", policy("a", "from metrics[math:rand() > 0.5] select UUID() as id insert into out"), policy("z", ALL)
+    )
+    alerting.post(*[reading(1)] * 200)
+    before = alerting.alerts()
+    alerting.crash()
+    assert alerting.alerts() == before and len(set(alerting.data("a", "id"))) == len(before) - 200 > 50
+
+
+def test_copies_without_events_raise_no_absence(alerting):
+    spec = [{"streamId": "metrics", "type": "GROUPBY", "columns": ["host"]}]
+    draft = policy(
+        query="from not metrics for 1 sec select 1 as x insert into out", partitionSpec=spec, parallelismHint=4
+    )
+    events = [reading(1, timestamp=time) for time in range(0, 5000, 250)]
+    assert alerting("POST", "policies/backtest", {"policy": draft, "events": events})["alertCount"] == 0
+    assert "has no effect" in alerting("POST", "policies", draft)["message"]
+
+
+def test_a_backtest_covers_a_stream_that_was_silent(alerting):
+    assert (
+        alerting("POST", "policies/backtest", {"policy": watch("w", "PT1M,provided,a"), "startTime": now() - 630_000})[
+            "alertCount"
+        ]
+        == 10
+    )
+
+
+def test_a_source_that_gets_another_topic_leaves_its_past_alone(alerting, kafka):
+    source = {"name": "s", "topic": kafka.new_topic(), "properties": {"bootstrap.servers": kafka.servers}}
+    alerting.put("datasources", source).put("streams", stream(dataSource="s")).put("policies", policy())
+    other = kafka.new_topic()
+    kafka.send(other, [json.dumps(reading(91))])
+    time.sleep(0.01)
+    alerting.put("datasources", source | {"topic": other})
+    kafka.send(other, [json.dumps(reading(92))])
+    wait_until(alerting.alerts)
+    assert alerting.data(column="value") == [92]

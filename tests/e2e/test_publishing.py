@@ -260,3 +260,25 @@ def test_the_history_on_both_back_ends(store):
         alert == alerting("GET", f"alerts/{alert['alertId']}") and alert["deliveries"]["kept"]["status"] == "delivered"
     )
     assert alert["alertData"]["host"] == "\0" + NASTY
+
+
+def test_a_slip_keeps_no_alert_from_people(alerting):
+    query = "from metrics select host, metric as severity insert into out"
+    alerting.put("policies", policy(query=query, alertDefinition={"severity": "CRITICAL"}))
+    given = {
+        "name": "p",
+        "type": "JDBCStorage",
+        "policyIds": ["high"],
+        "dedupFields": ["hots"],
+        "dedupIntervalMin": "10",
+    }
+    assert "did you mean `out`" in alerting("POST", "publishments", given | {"streamIds": ["outt"]})["message"]
+    assert (
+        "did you mean `host`"
+        in alerting("POST", "publishments", given | {"properties": {"severitys": "CRITICAL"}})["message"]
+    )
+    alerting.post(reading(1, "a", "high"), reading(1, "b", "high"), reading(1, "c", "ok"))
+    alerting.drain()
+    assert fates(alerting, "p") == ["delivered", "delivered", None]
+    alerting.publish("all", "JDBCStorage", {})
+    assert '"all"' in alerting("POST", "policies/high/publishments", [])["message"]

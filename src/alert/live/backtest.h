@@ -12,6 +12,8 @@ class Backtest {
 
   Backtest(RulePtr rule, size_t state_cap);
 
+  /// The first call starts the policy.
+  Status advance(int64_t time);
   /// In the order in which they arrived. It fails once it has taken too long.
   Status replay(const EventBlock& events, int64_t arrival);
   /// Each arrives at its own time, and one without at that of the one before it.
@@ -22,7 +24,7 @@ class Backtest {
 
  private:
   [[nodiscard]] const Rule::Input* input_of(const EventBlock& events);
-  Status advance(int64_t time);
+
   void feed(const Rule::Input& input, const Value* row, int64_t own_time);
   void collect(const Firing& firing);
 

@@ -9,6 +9,8 @@ Deduplicator::Entry* Deduplicator::entry_of(std::string_view scope, std::span<co
   constexpr size_t kLongestKey = 256;
   Serializer out;
   out.text(scope);
+  // A publishment may serve policies without those columns, whose alerts must not all count as one.
+  if (std::ranges::none_of(columns, [&](const std::string& name) { return data.contains(name); })) columns = {};
   for (const auto& [name, value] : data.items()) {
     const bool counts = columns.empty() ? value.is_string() : std::ranges::contains(columns, name);
     if (counts && name != left_out && !value.is_null()) out.text(name).text(plain_text(value));

@@ -1,14 +1,20 @@
 #include "alert/live/live_policy.h"
 
+#include "base/random.h"
+
 namespace erne::alert {
 
-LivePolicy::LivePolicy(RulePtr rule, std::vector<const StreamClock*> clocks, size_t state_cap,
+LivePolicy::LivePolicy(RulePtr rule, std::vector<const StreamClock*> clocks, size_t state_cap, int64_t now,
                        std::vector<Firing>& firings)
-    : rule_(std::move(rule)), clocks_(std::move(clocks)), state_cap_(state_cap), emit_([this, &firings](Firing firing) {
+    : rule_(std::move(rule)),
+      clocks_(std::move(clocks)),
+      state_cap_(state_cap),
+      emit_([this, &firings](Firing firing) {
         ++counts_.alerts;
         counts_.last_alert = now_;
         firings.push_back(std::move(firing));
-      }) {
+      }),
+      random_state_(stable_hash(fmt::format("{} {}", now, rule_->definition.name))) {
   while (copies_.size() < rule_->copies) copies_.push_back(make_copy());
   if (rule_->sorting)
     sorter_.emplace(*rule_->sorting,
@@ -56,6 +62,7 @@ bool LivePolicy::take(size_t input, const Value* row, int64_t own_time, int64_t 
 
 void LivePolicy::deliver(size_t input, const Value* row, int64_t time, int64_t own_time) {
   using enum PolicyDefinition::Partition::Form;
+  const RepeatableRandom repeatable(random_state_);
   std::span<std::unique_ptr<Evaluator>> chosen = copies_;
   if (row != nullptr && chosen.size() > 1 && rule_->inputs[input].spreading != Global) {
     Serializer key;
@@ -102,10 +109,17 @@ void LivePolicy::wake(int64_t now) {
   }
   sorter_->release(clocks_[slowest()]->latest, now);
   while (patience_with_timer() <= now) {
-    const int64_t timer = next_timer();
+    // One that marks the start of a policy is due at once, and not at the start of time.
+    const int64_t timer =
+        next_timer() == kStartOfTime + 1 ? std::ranges::max(clocks_, {}, &StreamClock::latest)->latest : next_timer();
     sorter_->release_before(timer + 1);
     deliver(0, nullptr, timer, kNoTime);
   }
+}
+
+void LivePolicy::drain(int64_t now) {
+  now_ = now;
+  while (sorter_ && !sorter_->is_empty()) sorter_->release_before(sorter_->earliest() + 1);
 }
 
 int64_t LivePolicy::deadline() const {
@@ -126,7 +140,12 @@ PolicyCounts LivePolicy::counts() const {
 
 std::string LivePolicy::snapshot() const {
   Serializer out;
-  out.count(counts_.events).count(counts_.alerts).integer(counts_.last_alert).text(counts_.warning).count(shuffled_);
+  out.count(counts_.events)
+      .count(counts_.alerts)
+      .integer(counts_.last_alert)
+      .text(counts_.warning)
+      .count(shuffled_)
+      .count(random_state_);
   out.count(counts_.dropped.counts().size());
   for (const auto& [fate, count] : counts_.dropped.counts()) out.text(fate).count(count);
   for (const auto& copy : copies_) out.text(copy->snapshot());
@@ -141,6 +160,7 @@ Status LivePolicy::restore(std::string_view state) {
   counts_.last_alert = in.integer();
   counts_.warning = in.text();
   shuffled_ = in.count();
+  random_state_ = in.count();
   for (size_t left = in.length(); left > 0; --left) {
     const std::string_view fate = in.text();
     counts_.dropped.add(fate, in.count());

@@ -5,11 +5,11 @@
 
 namespace erne::alert {
 
-/// An event that is dated further ahead of its arrival does not move time.
+/// An event that is dated ahead of its arrival waits for the server's clock, so long at most.
 inline constexpr int64_t kMostAhead = 3'600'000;
 
 struct StreamClock {
-  /// The latest time of its events.
+  /// The latest time of its events, and never ahead of the server's clock.
   int64_t latest = kStartOfTime;
   /// When it last had one, or the server started.
   int64_t heard = 0;
@@ -30,7 +30,8 @@ struct PolicyCounts {
 class LivePolicy {
  public:
   /// `clocks` has one for each input, and they outlive it.
-  LivePolicy(RulePtr rule, std::vector<const StreamClock*> clocks, size_t state_cap, std::vector<Firing>& firings);
+  LivePolicy(RulePtr rule, std::vector<const StreamClock*> clocks, size_t state_cap, int64_t now,
+             std::vector<Firing>& firings);
   LivePolicy(const LivePolicy&) = delete;
   LivePolicy& operator=(const LivePolicy&) = delete;
   ~LivePolicy() = default;
@@ -41,6 +42,8 @@ class LivePolicy {
   bool take(size_t input, const Value* row, int64_t own_time, int64_t now);
   /// Does what is due.
   void wake(int64_t now);
+  /// Lets all events go on that wait for their order.
+  void drain(int64_t now);
 
   /// When to wake it by the server's clock, and by that of its slowest input.
   [[nodiscard]] int64_t deadline() const;
@@ -67,6 +70,7 @@ class LivePolicy {
   std::optional<Sorter> sorter_;
   PolicyCounts counts_;
   uint64_t shuffled_ = 0;
+  uint64_t random_state_;
   int64_t now_ = 0;
   std::vector<Value> picked_;
   Arena arena_;

@@ -19,10 +19,16 @@ std::string alert_id(uint64_t instance, const Outlets::Place& place, const Firin
                      (ordinal >> 14U) & 0xFFFU, 0x8000U | (ordinal & 0x3FFFU), hash & 0xFFFF'FFFF'FFFFU);
 }
 
+RulePtr rule_to_run(const DocumentPtr& policy) {
+  return policy && policy->rule() && policy->rule()->definition.is_enabled ? policy->rule() : nullptr;
+}
+
+/// Eagle goes by a column `severity`. One that means something else must not keep an alert from its people.
 bool wants_severity(const Publishment& publishment, const Json& alert) {
-  const Json& column = member_of(alert["alertData"], "severity");
-  const std::string severity = to_upper(plain_text(column.is_string() ? column : alert["severity"]));
-  return publishment.severities.empty() || std::ranges::contains(publishment.severities, severity);
+  const std::string column = to_upper(text_of(alert["alertData"], "severity"));
+  const std::vector<std::string>& wanted = publishment.severities;
+  return wanted.empty() || std::ranges::contains(wanted, column) ||
+         (!std::ranges::contains(kSeverities, column) && std::ranges::contains(wanted, text_of(alert, "severity")));
 }
 
 }  // namespace
@@ -30,10 +36,7 @@ bool wants_severity(const Publishment& publishment, const Json& alert) {
 Machine::Machine(uint64_t instance, size_t state_cap, Outlets& outlets)
     : instance_(instance), outlets_(outlets), policies_(state_cap, std::bind_front(&Machine::raise, this)) {}
 
-RulePtr Machine::enabled_rule(std::string_view name) const {
-  const DocumentPtr policy = catalog_.find(Section::Policy, name);
-  return policy && policy->rule() && policy->rule()->definition.is_enabled ? policy->rule() : nullptr;
-}
+RulePtr Machine::enabled_rule(std::string_view name) const { return rule_to_run(catalog_.find(Section::Policy, name)); }
 
 std::string Machine::producer_of(const Document& source) {
   return fmt::format("{}{} {} {}", kTopicProducer, source.created, text_of(source.json, "topic"),
@@ -44,12 +47,11 @@ void Machine::apply(Record record, std::optional<std::pair<Catalog, std::vector<
   number_ = record.number;
   if (record.time > policies_.now()) ordinal_ = 0;
   record.is_start ? policies_.restart(record.time) : policies_.advance(record.time);
-  if (edited) {
-    catalog_ = std::move(edited->first);
-    follow(edited->second);
-  } else if (!record.edits.empty()) {
-    follow(catalog_.replay(std::move(record.edits)));
+  if (!edited && !record.edits.empty()) {
+    edited.emplace(catalog_, std::vector<Change>());
+    edited->second = edited->first.replay(std::move(record.edits));
   }
+  if (edited) follow(std::move(edited->first), edited->second);
   for (const EventBlock& block : record.events) {
     if (const auto stream = catalog_.stream(block.stream); stream && stream->shape == block.shape)
       policies_.feed(*stream, block);
@@ -57,7 +59,11 @@ void Machine::apply(Record record, std::optional<std::pair<Catalog, std::vector<
   if (!record.producer.empty()) producers_[record.producer] = {std::move(record.position), record.time};
 }
 
-void Machine::follow(std::span<const Change> changes) {
+void Machine::follow(Catalog next, std::span<const Change> changes) {
+  for (const Change& change : changes) {
+    if (change.section == Section::Policy) policies_.prepare_for(change.id, rule_to_run(change.after));
+  }
+  catalog_ = std::move(next);
   for (const Change& change : changes) {
     if (!change.after) withheld_.erase({change.section, change.id});
     if (change.section == Section::Source && change.before &&

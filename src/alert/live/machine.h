@@ -51,7 +51,7 @@ class Machine {
   Status restore(std::string_view state);
 
  private:
-  void follow(std::span<const Change> changes);
+  void follow(Catalog next, std::span<const Change> changes);
   void raise(const Firing& firing);
   void route(Json& alert, bool is_silenced, bool is_deduplicated);
   [[nodiscard]] Outlets::Place place() const { return {policies_.now(), number_, ordinal_}; }

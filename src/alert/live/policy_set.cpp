@@ -58,7 +58,7 @@ PolicySet::Member& PolicySet::add(const std::string& name, const RulePtr& rule) 
     ++stream.counts.policies;
     clocks.push_back(&stream.counts.clock);
   }
-  member.policy = std::make_unique<LivePolicy>(rule, std::move(clocks), state_cap_, firings_);
+  member.policy = std::make_unique<LivePolicy>(rule, std::move(clocks), state_cap_, now_, firings_);
   return member;
 }
 
@@ -72,6 +72,13 @@ void PolicySet::remove(const std::string& name) {
     --stream.counts.policies;
   }
   members_.erase(name);
+}
+
+void PolicySet::prepare_for(const std::string& name, const RulePtr& next) {
+  const auto found = members_.find(name);
+  if (found == members_.end() || (next && next->signature == found->second.policy->rule().signature)) return;
+  found->second.policy->drain(now_);
+  flush();
 }
 
 void PolicySet::put(const std::string& name, const RulePtr& rule) {
@@ -132,7 +139,7 @@ void PolicySet::feed(Stream& stream, const Value* row, int64_t own_time) {
   ++stream.counts.events;
   StreamClock& clock = stream.counts.clock;
   clock.heard = now_;
-  if (own_time <= now_ + kMostAhead) clock.latest = std::max(clock.latest, own_time);
+  if (own_time <= now_ + kMostAhead) clock.latest = std::max(clock.latest, std::min(own_time, now_));
   wake(stream.timers, clock.latest);
   flush();
 }

@@ -30,6 +30,8 @@ class PolicySet {
   /// The time in which the server was down does not count as the silence of a stream.
   void restart(int64_t time);
 
+  /// If `put` would drop its state, it first judges the events that it still holds for their order.
+  void prepare_for(const std::string& name, const RulePtr& next);
   /// Null removes it. It keeps its state if its signature stays.
   void put(const std::string& name, const RulePtr& rule);
   /// After its policies have been put again or removed.

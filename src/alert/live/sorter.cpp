@@ -1,10 +1,11 @@
 #include "alert/live/sorter.h"
 
+#include "policy/runtime/clock.h"
+
 namespace erne::alert {
 
 int64_t Sorter::window_end(int64_t time) const {
-  return time == kEndOfTime ? time
-                            : saturating_add(floor_divide(time, sorting_.period) * sorting_.period, sorting_.period);
+  return time == kEndOfTime ? time : policy::next_on_grid(time, 0, sorting_.period);
 }
 
 bool Sorter::hold(size_t input, std::span<const Value> row, int64_t time, int64_t now) {
@@ -13,7 +14,7 @@ bool Sorter::hold(size_t input, std::span<const Value> row, int64_t time, int64_
   out.count(input);
   for (const Value& value : row) value.save(out);
   bytes_ += held_.emplace(time, out.take())->second.size() + kEntryBytes;
-  waits_.try_emplace(window_end(time), now + sorting_.period + sorting_.margin);
+  waits_.try_emplace(window_end(time), std::max(now, time) + sorting_.period + sorting_.margin);
   return true;
 }
 

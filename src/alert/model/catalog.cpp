@@ -108,7 +108,10 @@ class Catalog::Editor {
     Json given = edit.given;
     if (checks_) diagnostics_.accept(unmask(edit.section, given, former ? former->json : Json()));
     auto document = std::make_shared<Document>();
-    document->created = edit.created != 0 ? edit.created : former ? former->created : now_;
+    // With another topic it is another source, which starts from now.
+    const bool goes_on =
+        former && (edit.section != Section::Source || text_of(former->json, "topic") == text_of(given, "topic"));
+    document->created = edit.created != 0 ? edit.created : goes_on ? former->created : now_;
     Members in(given, fmt::format("a {}", facts.noun), unknown_, diagnostics_);
     std::optional<PolicyDefinition> policy;
     switch (edit.section) {
@@ -146,7 +149,12 @@ class Catalog::Editor {
   void generate_policies() {
     for (const std::string& id : changed_streams_) {
       Json policy = no_data_policy(catalog_.find(Section::Stream, id));
-      if (policy != no_data_policy(before_.find(Section::Stream, id)))
+      const Json former = no_data_policy(before_.find(Section::Stream, id));
+      if (!policy.is_null() && former.is_null() && before_.find(Section::Policy, no_data_name(id)))
+        diagnostics_.fail(
+            error("conflict", "the `nodataExpression` of {} would replace the policy {}", id, no_data_name(id))
+                .with_help("delete or rename that first"));
+      else if (policy != former)
         apply({Section::Policy, std::move(policy), no_data_name(id)});
     }
   }
@@ -167,6 +175,32 @@ class Catalog::Editor {
         store(Section::Policy, name, std::move(again));
       }
     }
+  }
+
+  /// A misspelt name would keep alerts from people.
+  void check_outputs(const Publishment& publishment) {
+    std::vector<std::string> streams;
+    std::vector<std::string> columns;
+    for (const std::string& name : publishment.policies) {
+      const DocumentPtr policy = catalog_.find(Section::Policy, name);
+      if (!policy || !policy->rule()) return;
+      for (const Rule::Output& output : policy->rule()->outputs) {
+        streams.push_back(output.name);
+        std::ranges::copy(field_names(output.fields), std::back_inserter(columns));
+      }
+    }
+    const auto check = [&](std::span<const std::string> wanted, std::span<const std::string> known,
+                           std::string_view noun) {
+      for (const std::string& name : wanted) {
+        if (!name.empty() && !known.empty() && !std::ranges::contains(known, name))
+          diagnostics_.add(unknown_, error("unknown-column", "the publishment {}: none of its policies has the {} {}",
+                                           quote(publishment.name), noun, quote(name))
+                                         .with_help(did_you_mean(name, known)));
+      }
+    };
+    check(publishment.streams, streams, "output stream");
+    check(publishment.key_columns, columns, "column");
+    check({&publishment.state_column, 1}, columns, "column");
   }
 
   void check_links(const Change& change) {
@@ -194,6 +228,7 @@ class Catalog::Editor {
     }
     if (const auto* publishment = std::get_if<Publishment>(&change.after->parsed)) {
       for (const std::string& policy : publishment->policies) warn_unless_there(Section::Policy, policy);
+      check_outputs(*publishment);
     }
     if (change.section == Section::Silence) warn_unless_there(Section::Policy, text_of(change.after->json, "policyId"));
   }

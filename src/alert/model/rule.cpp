@@ -24,6 +24,16 @@ std::set<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
+/// Whether it has a trigger, or a pattern that begins with an absence.
+bool fires_unprompted(const policy::Plan& plan) {
+  return std::ranges::contains(plan.streams, policy::StreamPlan::Form::Trigger, &policy::StreamPlan::form) ||
+         std::ranges::any_of(plan.queries, [](const policy::QueryPlan& query) {
+           const auto* pattern = std::get_if<policy::PatternPlan>(&query.input);
+           return pattern != nullptr && !query.partition &&
+                  std::ranges::any_of(pattern->leaves, [](const auto& leaf) { return leaf.step == 0 && leaf.wait; });
+         });
+}
+
 class RuleCompiler {
  public:
   RuleCompiler(Rule& rule, const Catalog& catalog, Diagnostics& diagnostics)
@@ -227,7 +237,14 @@ class RuleCompiler {
     for (const std::string& name : partition.columns)
       input->key.push_back(column_of(input->fields, partition.stream, name).value_or(0));
     // Without a key, copies could only lose matches or repeat alerts.
-    if (own_.form == PolicyDefinition::Form::Siddhi) rule_.copies = own_.copies;
+    const auto* plan = std::get_if<policy::Plan>(&rule_.logic);
+    if (plan == nullptr || own_.copies == 1) return;
+    if (fires_unprompted(*plan))
+      say(Severity::Note,
+          error("ignored-option",
+                "`parallelismHint` has no effect, since each copy without events would raise an alert"));
+    else
+      rule_.copies = own_.copies;
   }
 
   void check(const PolicyDefinition::Deduplication& deduplication) {

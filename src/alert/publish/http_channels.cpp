@@ -83,7 +83,8 @@ std::string slack_text(std::string_view text) {
 
 Json slack_message(const Json& alert) {
   const Json& data = alert["alertData"];
-  const std::string severity = to_upper(text_of(member_of(data, "severity").is_string() ? data : alert, "severity"));
+  const std::string column = to_upper(text_of(data, "severity"));
+  const std::string severity = std::ranges::contains(kSeverities, column) ? column : text_of(alert, "severity");
   const bool has_subject = alert["alertSubject"] != alert["policyId"] || !member_of(data, "message").is_string();
   const std::string title =
       slack_text(severity + " " + (has_subject ? text_of(alert, "alertSubject") : text_of(data, "message")));

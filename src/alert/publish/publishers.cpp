@@ -28,8 +28,11 @@ std::shared_ptr<Queue> Publishers::make_queue(std::string name, std::string_view
     if (warning.help.contains("`events.")) warning.help.clear();
     warn(warning);
   };
+  // Only the history, which notes no deliveries, has time to gather alerts for one flush.
+  const bool gathers = !settled;
   return std::make_shared<Queue>(
-      std::move(name), event::Courier::Setup{"alerts", warn, setup_.most_waiting, setup_.directory / file, true, false},
+      std::move(name),
+      event::Courier::Setup{"alerts", warn, setup_.most_waiting, setup_.directory / file, true, gathers},
       std::move(settled));
 }
 
@@ -100,6 +103,7 @@ void Publishers::await_history() const {
     return status.delivered + status.refused + status.standing.dropped;
   };
   const Queue::Status before = kept_->status();
+  if (before.standing.waiting > 0 && !before.is_failing) kept_->courier().resume();
   for (int waited = 0; waited < 1000; ++waited) {
     const Queue::Status now = kept_->status();
     if (now.is_failing || now.standing.waiting == 0 || settled(now) >= settled(before) + before.standing.waiting)

@@ -157,6 +157,7 @@ Result<Json> backtest(const AlertService& service, const config::Node& request) 
     ERNE_TRY(run.upload(blocks, now));
     return run.finish(in.has("endTime") ? end : run.now());
   }
+  if (start > 0) ERNE_TRY(run.advance(std::min(start, now)));
   ERNE_TRY(service.ledger().journal().read_since(start, [&](const Record& record) -> Status {
     if (record.time < start || record.time >= end) return {};
     for (const EventBlock& block : record.events) ERNE_TRY(run.replay(block, record.time));

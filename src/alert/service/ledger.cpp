@@ -18,6 +18,8 @@ Status Ledger::open() {
   }));
   ERNE_TRY(journal_.begin_log(machine_.next_number()));
   catalog_ = machine_.catalog();
+  next_number_ = machine_.next_number();
+  last_time_ = machine_.policies().now();
   ERNE_TRY(commit({.is_start = true}));
   clock_ = std::jthread(std::bind_front(&Ledger::keep_time, this));
   return {};
@@ -32,10 +34,11 @@ Result<bool> Ledger::admit(const Waiting& waiting, std::map<std::string, std::st
   constexpr size_t kMostProducers = 100'000;
   const Record& record = waiting.record;
   for (const EventBlock& block : record.events) {
-    if (const auto stream = machine_.catalog().stream(block.stream); !stream || stream->shape != block.shape)
+    if (const auto stream = catalog_.stream(block.stream); !stream || stream->shape != block.shape)
       return error(kOutdated, "the stream {} has just changed", block.stream).retryable();
   }
   if (!waiting.check) return true;
+  const std::scoped_lock lock(machine_mutex_);
   std::string& position = positions.try_emplace(record.producer, machine_.position_of(record.producer)).first->second;
   if (position.empty() && machine_.producers() >= kMostProducers)
     return error("busy", "the server knows {} producers already", with_commas(kMostProducers))
@@ -46,74 +49,94 @@ Result<bool> Ledger::admit(const Waiting& waiting, std::map<std::string, std::st
 }
 
 Status Ledger::log(std::span<Record* const> records) {
-  const int64_t now = std::max(wall_milliseconds(), machine_.policies().now());
-  uint64_t number = machine_.next_number();
+  if (records.empty()) return {};
+  last_time_ = std::max(wall_milliseconds(), last_time_);
+  uint64_t number = next_number_;
   for (Record* record : records) {
     record->number = number++;
-    record->time = now;
+    record->time = last_time_;
   }
-  const std::vector<const Record*> stamped(records.begin(), records.end());
-  return records.empty() ? Status() : journal_.append(stamped);
+  ERNE_TRY(journal_.append(std::vector<const Record*>(records.begin(), records.end())));
+  next_number_ = number;
+  logged_bytes_ = journal_.logged_bytes();
+  return {};
 }
 
-void Ledger::note_progress() {
-  logged_bytes_ = journal_.logged_bytes();
+void Ledger::note_deadline() {
   const std::scoped_lock lock(brief_mutex_);
   const int64_t former = std::exchange(deadline_, machine_.policies().next_deadline());
   if (deadline_ < former) deadline_changed_.notify_all();
 }
 
 Result<bool> Ledger::commit(Record record, Check check) {
-  constexpr size_t kLargestFrame = size_t{64} << 20U;
   Waiting own{std::move(record), std::move(check)};
   std::unique_lock brief(brief_mutex_);
   waiting_.push_back(&own);
-  brief.unlock();
-  const std::scoped_lock lock(mutex_);
-  // Whoever has the lock does the work of those that wait for it.
-  while (!own.outcome) {
-    std::vector<Waiting*> group;
-    brief.lock();
-    for (size_t bytes = 0; group.size() < waiting_.size() && bytes < kLargestFrame;) {
-      for (const EventBlock& block : group.emplace_back(waiting_[group.size()])->record.events)
-        bytes += block.rows.size();
-    }
-    waiting_.erase(waiting_.begin(), waiting_.begin() + std::ssize(group));
+  while (true) {
+    turn_changed_.wait(brief, [&] { return own.is_done || (!has_leader_ && !own.is_taken); });
+    if (own.is_done) return std::move(own.outcome);
+    has_leader_ = true;
     brief.unlock();
-    std::map<std::string, std::string> positions;
-    std::vector<Record*> admitted;
-    for (Waiting* waiting : group) {
-      if (waiting->outcome.emplace(admit(*waiting, positions)).value_or(false)) admitted.push_back(&waiting->record);
-    }
-    if (const Status logged = log(admitted); !logged) {
-      for (Waiting* waiting : group) waiting->outcome.emplace(std::unexpected(logged.error()));
-      admitted.clear();
-    }
-    for (Record* one : admitted) machine_.apply(std::move(*one));
-    note_progress();
+    lead();
+    brief.lock();
   }
-  return std::move(*own.outcome);
+}
+
+void Ledger::lead() noexcept {
+  constexpr size_t kLargestFrame = size_t{64} << 20U;
+  std::unique_lock logging(log_mutex_);
+  std::unique_lock brief(brief_mutex_);
+  std::vector<Waiting*> group;
+  for (size_t bytes = 0; !waiting_.empty() && bytes < kLargestFrame;) {
+    group.emplace_back(waiting_.pop_front())->is_taken = true;
+    for (const EventBlock& block : group.back()->record.events) bytes += block.rows.size();
+  }
+  brief.unlock();
+  std::map<std::string, std::string> positions;
+  std::vector<Record*> admitted;
+  for (Waiting* waiting : group) {
+    waiting->outcome = admit(*waiting, positions);
+    if (waiting->outcome.value_or(false)) admitted.push_back(&waiting->record);
+  }
+  if (const Status logged = log(admitted); !logged) {
+    for (Waiting* waiting : group) waiting->outcome = std::unexpected(logged.error());
+    admitted.clear();
+  }
+  // The next group waits for the disk while this one is in the machine.
+  const std::scoped_lock running(machine_mutex_);
+  logging.unlock();
+  brief.lock();
+  has_leader_ = false;
+  turn_changed_.notify_all();
+  brief.unlock();
+  for (Record* one : admitted) machine_.apply(std::move(*one));
+  note_deadline();
+  brief.lock();
+  for (Waiting* waiting : group) waiting->is_done = true;
+  turn_changed_.notify_all();
 }
 
 Status Ledger::commit(Catalog edited, std::vector<Change> changes) {
   Record record;
   for (const auto& [section, id, before, after] : changes)
     record.edits.push_back({section, after ? after->json : Json(), id, after ? after->created : 0});
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock logging(log_mutex_);
   ERNE_TRY(log(std::array{&record}));
+  const std::scoped_lock running(machine_mutex_);
   machine_.apply(std::move(record), std::pair(edited, std::move(changes)));
-  note_progress();
+  note_deadline();
   const std::scoped_lock brief(brief_mutex_);
   std::swap(catalog_, edited);
   return {};
 }
 
 Result<Ledger::Snapshot> Ledger::snapshot(const std::function<void()>& beside) {
-  const std::scoped_lock lock(mutex_);
-  ERNE_TRY(journal_.begin_log(machine_.next_number()));
+  const std::scoped_lock logging(log_mutex_);
+  ERNE_TRY(journal_.begin_log(next_number_));
   logged_bytes_ = 0;
+  const std::scoped_lock running(machine_mutex_);
   beside();
-  return Snapshot{machine_.next_number(), machine_.snapshot()};
+  return Snapshot{next_number_, machine_.snapshot()};
 }
 
 void Ledger::keep_time(const std::stop_token& stop) {

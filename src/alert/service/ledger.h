@@ -6,6 +6,7 @@
 
 #include "alert/live/machine.h"
 #include "alert/service/journal.h"
+#include "base/fifo.h"
 
 namespace erne::alert {
 
@@ -31,7 +32,7 @@ class Ledger {
   [[nodiscard]] Catalog catalog() const;
   template <class Look>
   auto look(Look at) const {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(machine_mutex_);
     return at(machine_);
   }
 
@@ -49,24 +50,38 @@ class Ledger {
   struct Waiting {
     Record record;
     Check check;
-    std::optional<Result<bool>> outcome;
+    Result<bool> outcome;
+    bool is_taken = false;
+    bool is_done = false;
   };
 
-  /// These three with the lock held.
+  /// Logs the records that wait, with one flush, and runs them. If that fails half way, only a new start from the log
+  /// is safe.
+  void lead() noexcept;
+  /// These two with the lock of the log.
   [[nodiscard]] Result<bool> admit(const Waiting& waiting, std::map<std::string, std::string>& positions) const;
   Status log(std::span<Record* const> records);
-  void note_progress();
+  /// With that of the machine.
+  void note_deadline();
   void keep_time(const std::stop_token& stop);
 
   std::function<void(const Error&)> warn_;
-  mutable std::mutex mutex_;
+  /// The three locks are taken in this order. Whoever has logged takes the second before letting go of the first.
+  std::mutex log_mutex_;
   Journal journal_;
-  Machine machine_;
+  uint64_t next_number_ = 0;
+  int64_t last_time_ = 0;
   std::atomic<uint64_t> logged_bytes_ = 0;
+
+  mutable std::mutex machine_mutex_;
+  Machine machine_;
 
   /// It is never held for long.
   mutable std::mutex brief_mutex_;
-  std::vector<Waiting*> waiting_;
+  Fifo<Waiting*> waiting_;
+  bool has_leader_ = false;
+  std::condition_variable turn_changed_;
+  /// It changes with all three held.
   Catalog catalog_;
   int64_t deadline_ = kEndOfTime;
   std::condition_variable_any deadline_changed_;

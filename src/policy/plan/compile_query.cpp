@@ -175,7 +175,12 @@ void compile_query(const syntax::Query& written, std::string name, Catalog& cata
   if (catalog.with_causes && std::holds_alternative<PatternPlan>(plan.input)) {
     plan.action.has_causes = true;
     plan.select.other_values.push_back(static_cast<uint32_t>(plan.select.values.size()));
-    plan.select.values.push_back(expr::input(kPartner, 0, {"causes", Kind::String}));
+    plan.select.values.push_back(expr::call(
+        "causes", Kind::String, {expr::input(kPartner, 0, {"causes", Kind::BigInt})},
+        [](std::span<const Value> address, const expr::Frame& frame) {
+          const auto* causes = std::bit_cast<const Causes*>(address[0].integer());
+          return causes != nullptr ? Value::of_text(frame.arena->copy(causes->to_json(causes->events))) : Value();
+        }));
   }
   for (const SourcePlan* source : plan.sources()) {
     Used& used = catalog.plan.streams[source->stream].used;

@@ -175,8 +175,21 @@ struct PatternPlan {
   bool sequence = false;
   /// Whether the clock ends a `within`. Where an input lags, only that input's events do.
   bool expires_by_clock = true;
-  /// Whether a match puts the JSON of its events in kPartner.
+  /// Whether a match puts the address of its Causes in kPartner.
   bool with_causes = false;
+};
+
+/// The events of a match. Their JSON is made only for a result that passes `having`.
+struct Causes {
+  struct Event {
+    const PatternPlan::Leaf* leaf = nullptr;
+    const StreamPlan* stream = nullptr;
+    const Value* row = nullptr;
+    int64_t timestamp = 0;
+  };
+
+  std::span<const Event> events;
+  std::string (*to_json)(std::span<const Event> events) = nullptr;
 };
 
 struct AggregatePlan {

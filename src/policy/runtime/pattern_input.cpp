@@ -245,26 +245,32 @@ class PatternInput final : public Input {
     return expiry;
   }
 
-  [[nodiscard]] std::string causes_of(const Match& match) const {
+  static std::string causes_json(std::span<const Causes::Event> events) {
     std::string json;
-    for (size_t index = 0; index < plan_.leaves.size(); ++index) {
-      const PatternPlan::Leaf& leaf = plan_.leaves[index];
-      for (const Row& row : match.progress.taken[index]) {
-        append_json_string(json += json.empty() ? R"({"step":)" : R"(,{"step":)",
-                           leaf.name.empty() ? std::to_string(leaf.step + 1) : leaf.name);
-        append_event_members(json += ',', context_.plan.streams[leaf.source.stream], row.values(), row.timestamp());
-        json += '}';
-      }
+    for (const auto& [leaf, stream, row, timestamp] : events) {
+      append_json_string(json += json.empty() ? R"({"step":)" : R"(,{"step":)",
+                         leaf->name.empty() ? std::to_string(leaf->step + 1) : leaf->name);
+      append_event_members(json += ',', *stream, row, timestamp);
+      json += '}';
     }
     return "[" + json + "]";
+  }
+
+  [[nodiscard]] Value causes_of(const Match& match) const {
+    ArenaList<Causes::Event> events(context_.arena);
+    for (size_t index = 0; index < plan_.leaves.size(); ++index) {
+      const PatternPlan::Leaf& leaf = plan_.leaves[index];
+      for (const Row& row : match.progress.taken[index])
+        events.push({&leaf, &context_.plan.streams[leaf.source.stream], row.values(), row.timestamp()});
+    }
+    return Value::of_integer(
+        std::bit_cast<int64_t>(new (context_.arena.allocate<Causes>(1)) Causes{events.take(), causes_json}));
   }
 
   void complete(Match& match, int64_t time) {
     const Value** slots = context_.slots(nullptr, plan_.views.size());
     matches_.fill_views(match, slots);
-    if (plan_.with_causes)
-      slots[kPartner] =
-          new (context_.arena.allocate<Value>(1)) Value(Value::of_text(context_.arena.copy(causes_of(match))));
+    if (plan_.with_causes) slots[kPartner] = new (context_.arena.allocate<Value>(1)) Value(causes_of(match));
     for (auto& taken : match.progress.taken) {
       for (Row& row : taken) context_.release(std::move(row));
     }

@@ -84,14 +84,14 @@ class MetadataRoutes {
 
   Result<Reply> put(Section section, Request& request) const {
     ERNE_ASSIGN(Json definition, alert::read_json(request.body));
-    return acknowledge(alerts_.edit({Edit::put(section, std::move(definition))}));
+    return acknowledge(edit({Edit::put(section, std::move(definition))}));
   }
 
   Result<Reply> put_many(Section section, Request& request) const {
     ERNE_ASSIGN(Json all, array_of(request));
     std::vector<Edit> edits;
     for (Json& definition : all) edits.push_back(Edit::put(section, std::move(definition)));
-    return acknowledge_each(alerts_.edit(std::move(edits)), all.size());
+    return acknowledge_each(edit(std::move(edits)), all.size());
   }
 
   Result<Reply> remove(Section section, Request& request) const {
@@ -116,7 +116,7 @@ class MetadataRoutes {
       if (std::ranges::any_of(stream["columns"], is_time)) source["codec"]["timestampColumn"] = "timestamp";
     }
     return acknowledge(
-        alerts_.edit({Edit::put(Section::Source, std::move(source)), Edit::put(Section::Stream, std::move(stream))}));
+        edit({Edit::put(Section::Source, std::move(source)), Edit::put(Section::Stream, std::move(stream))}));
   }
 
   Result<Reply> reset_source(Request& request) const {
@@ -125,7 +125,7 @@ class MetadataRoutes {
   }
 
   Result<Reply> switch_policy(Request& request) const {
-    return acknowledge(alerts_.edit([&](const Catalog& catalog) -> Result<std::vector<Edit>> {
+    return acknowledge(edit([&](const Catalog& catalog) -> Result<std::vector<Edit>> {
       ERNE_ASSIGN(const alert::DocumentPtr stored, catalog.require(Section::Policy, request.argument));
       Json policy = stored->json;
       policy["policyStatus"] = request.last_argument;
@@ -147,13 +147,15 @@ class MetadataRoutes {
 
   Result<Reply> attach(Request& request) const {
     ERNE_ASSIGN(const Json names, array_of(request));
-    return acknowledge(alerts_.edit([&](const Catalog& catalog) -> Result<std::vector<Edit>> {
+    std::vector<std::string> staying;
+    Edited edited = edit([&](const Catalog& catalog) -> Result<std::vector<Edit>> {
       ERNE_TRY(catalog.require(Section::Policy, request.argument));
       for (const Json& name : names) ERNE_TRY(catalog.require(Section::Publishment, alert::plain_text(name)));
       std::vector<Edit> edits;
       for (const auto& [name, document] : catalog.all(Section::Publishment)) {
         std::vector<std::string> policies = std::get<alert::Publishment>(document->parsed).policies;
         const bool is_wanted = std::ranges::contains(names, Json(name));
+        if (!is_wanted && std::ranges::contains(policies, alert::kAllPolicies)) staying.push_back(quote(name));
         if (is_wanted == std::ranges::contains(policies, request.argument) ||
             (is_wanted && std::ranges::contains(policies, alert::kAllPolicies)))
           continue;
@@ -162,7 +164,10 @@ class MetadataRoutes {
         edits.emplace_back(Edit::put(Section::Publishment, document->json)).given["policyIds"] = policies;
       }
       return edits;
-    }));
+    });
+    if (edited && !staying.empty())
+      edited->remarks.insert(0, fmt::format("these take the alerts of all policies, and so stay: {}\n", join(staying)));
+    return acknowledge(edited);
   }
 
   Result<Reply> validate(Request& request) const {
@@ -188,15 +193,15 @@ class MetadataRoutes {
       given["endTime"] = given["startTime"].get<int64_t>() + *duration;
     }
     given.erase("duration");
-    ERNE_ASSIGN(const auto edited, alerts_.edit([&](const Catalog& catalog) {
-      std::vector<Edit> edits;
-      for (const auto& [id, old] : catalog.all(Section::Silence)) {
-        if (std::get<alert::Silence>(old->parsed).end < now - kKeptAfterEnd)
-          edits.push_back(Edit::remove(Section::Silence, id));
-      }
-      edits.push_back(Edit::put(Section::Silence, given));
-      return edits;
-    }));
+    ERNE_ASSIGN(const auto edited, edit([&](const Catalog& catalog) {
+                  std::vector<Edit> edits;
+                  for (const auto& [id, old] : catalog.all(Section::Silence)) {
+                    if (std::get<alert::Silence>(old->parsed).end < now - kKeptAfterEnd)
+                      edits.push_back(Edit::remove(Section::Silence, id));
+                  }
+                  edits.push_back(Edit::put(Section::Silence, given));
+                  return edits;
+                }));
     Json reply = written(edited.remarks);
     reply["id"] = text_of(given, "id");
     return json_reply(reply);
@@ -217,21 +222,20 @@ class MetadataRoutes {
 
   Result<Reply> import_all(Request& request) const {
     ERNE_ASSIGN(const Json document, alert::read_json(request.body));
-    return acknowledge(alerts_.edit([&](const Catalog& catalog) { return edits_to_match(document, catalog, false); }));
+    return acknowledge(edit([&](const Catalog& catalog) { return edits_to_match(document, catalog, false); }));
   }
 
   Result<Reply> clear(Request& /*request*/) const {
-    return acknowledge(
-        alerts_.edit([&](const Catalog& catalog) { return edits_to_match(Json::object(), catalog, true); }));
+    return acknowledge(edit([&](const Catalog& catalog) { return edits_to_match(Json::object(), catalog, true); }));
   }
 
   Result<Reply> apply(Request& request) const {
     ERNE_ASSIGN(const Json document, alert::read_json(request.body));
     ERNE_ASSIGN(const bool is_trial, request.parameters.take_flag("dryRun", false));
     ERNE_ASSIGN(const bool prunes, request.parameters.take_flag("prune", true));
-    ERNE_ASSIGN(const auto edited,
-                alerts_.edit([&](const Catalog& catalog) { return edits_to_match(document, catalog, prunes); },
-                             {true, is_trial}));
+    ERNE_ASSIGN(
+        const auto edited,
+        edit([&](const Catalog& catalog) { return edits_to_match(document, catalog, prunes); }, {true, is_trial}));
     Json reply = written(edited.remarks);
     reply["changes"] = Json::array();
     for (const auto& [section, id, before, after] : edited.changes) {
@@ -247,6 +251,28 @@ class MetadataRoutes {
  private:
   using Edited = Result<alert::AlertService::Edited>;
 
+  /// The streams of an application are its own to change.
+  [[nodiscard]] Edited edit(const alert::AlertService::Editor& editor, alert::AlertService::Manner manner = {}) const {
+    return alerts_.edit(
+        [&](const Catalog& catalog) -> Result<std::vector<Edit>> {
+          ERNE_ASSIGN(std::vector<Edit> edits, editor(catalog));
+          for (const Edit& one : edits) {
+            const std::string id = one.given.is_null() ? one.id : text_of(one.given, "streamId");
+            for (const auto& [owner, application] : catalog.all(Section::Application)) {
+              if (one.section == Section::Stream && application->json["streams"].contains(id))
+                return error("conflict", "the stream {} belongs to the application {}", id, owner)
+                    .with_help("configure or uninstall that");
+            }
+          }
+          return edits;
+        },
+        manner);
+  }
+
+  [[nodiscard]] Edited edit(std::vector<Edit> edits) const {
+    return edit([&](const Catalog& /*any*/) { return std::move(edits); });
+  }
+
   static Result<Reply> acknowledge(const Edited& edited) {
     return edited.transform([](const auto& done) { return json_reply(written(done.remarks)); });
   }
@@ -261,14 +287,10 @@ class MetadataRoutes {
   }
 
   [[nodiscard]] Edited remove_all(Section section, const Json& ids) const {
-    return alerts_.edit([&](const Catalog& catalog) -> Result<std::vector<Edit>> {
+    return edit([&](const Catalog& catalog) -> Result<std::vector<Edit>> {
       std::vector<Edit> edits;
       for (const Json& id : ids) {
-        ERNE_ASSIGN(const alert::DocumentPtr document, catalog.require(section, alert::plain_text(id)));
-        if (const std::string owner = text_of(document->json, "streamSource");
-            catalog.find(Section::Application, owner))
-          return error("conflict", "the stream {} belongs to the application {}", alert::plain_text(id), owner)
-              .with_help("uninstall that");
+        ERNE_TRY(catalog.require(section, alert::plain_text(id)));
         edits.push_back(Edit::remove(section, alert::plain_text(id)));
       }
       return edits;
