@@ -19,6 +19,7 @@ class Evaluator {
   [[nodiscard]] virtual std::string snapshot() const = 0;
   virtual Status restore(std::string_view state) = 0;
   [[nodiscard]] virtual size_t state_bytes() const = 0;
+  virtual void add_busy_memory(size_t /*input*/, std::vector<const void*>& /*addresses*/) const {}
   /// Adds what it has dropped since the last call, and gives the latest warning. After a failure it is of no more use.
   virtual Result<std::string> check(Tally& /*tally*/) { return {}; }
 };

@@ -131,6 +131,23 @@ std::pair<size_t, int64_t> LivePolicy::stream_deadline() const {
   return {slowest(), sorter_->clock_to_pass(std::min(sorter_->earliest(), next_timer()))};
 }
 
+std::vector<const void*> LivePolicy::busy_memory(size_t input) const {
+  constexpr size_t kMostAddresses = 64;
+  const Rule::Input& own = rule_->inputs[input];
+  std::vector<const void*> all{this,           &copies_,         &counts_,       &now_,           &arena_,
+                               copies_.data(), copies_[0].get(), &rule_->inputs, &rule_->sorting, &own.columns};
+  std::vector<const expr::Node*> nodes(own.guard ? 1 : 0, own.guard.get());
+  for (size_t next = 0; next < nodes.size() && all.size() < kMostAddresses; ++next) {
+    const expr::Node& node = *nodes[next];
+    all.push_back(&node);
+    if (node.constant.borrows()) all.push_back(node.constant.text().data());
+    if (!node.arguments.empty()) all.insert(all.end(), {&node.arguments, node.arguments.data()});
+    for (const expr::Expr& argument : node.arguments) nodes.push_back(argument.get());
+  }
+  copies_[0]->add_busy_memory(input, all);
+  return all;
+}
+
 PolicyCounts LivePolicy::counts() const {
   PolicyCounts all = counts_;
   all.state_bytes = sorter_ ? sorter_->bytes() : 0;

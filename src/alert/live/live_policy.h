@@ -49,6 +49,8 @@ class LivePolicy {
   [[nodiscard]] int64_t deadline() const;
   [[nodiscard]] std::pair<size_t, int64_t> stream_deadline() const;
 
+  /// Addresses that each event of this input will read, to be fetched ahead.
+  [[nodiscard]] std::vector<const void*> busy_memory(size_t input) const;
   [[nodiscard]] PolicyCounts counts() const;
   [[nodiscard]] std::string snapshot() const;
   Status restore(std::string_view state);

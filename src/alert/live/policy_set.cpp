@@ -98,8 +98,9 @@ void PolicySet::put(const std::string& name, const RulePtr& rule) {
 void PolicySet::index(Stream& stream) {
   std::erase_if(stream.readers, [](const Reader& reader) { return reader.member == nullptr; });
   std::vector<expr::Expr> guards;
-  for (const auto& [member, input] : stream.readers) {
+  for (auto& [member, input, memory] : stream.readers) {
     member->places[input] = guards.size();
+    if (memory.empty()) (memory = member->policy->busy_memory(input)).push_back(member);
     const Rule::Input& own = member->policy->rule().inputs[input];
     guards.push_back(own.columns.empty() ? own.guard : nullptr);
   }
@@ -117,22 +118,46 @@ void PolicySet::change_stream(const std::string& id, bool is_gone) {
 }
 
 void PolicySet::feed(const StreamDefinition& stream, const EventBlock& events) {
-  events.for_each(stream.columns.size(),
-                  [&, &own = streams_[stream.id]](const Value* row, int64_t own_time) { feed(own, row, own_time); });
+  Stream& own = streams_[stream.id];
+  // With many policies, the time goes to waiting for their memory. So those of an event are fetched during the one
+  // before.
+  std::vector<Value> waiting;
+  int64_t waiting_time = 0;
+  std::vector<uint32_t> next;
+  events.for_each(stream.columns.size(), [&](const Value* row, int64_t own_time) {
+    find_readers(own, row, next);
+    for (const uint32_t place : next) {
+      for (const void* address : own.readers[place].memory) __builtin_prefetch(address);
+    }
+    if (!waiting.empty()) deliver(own, waiting.data(), waiting_time);
+    waiting.assign(row, row + stream.columns.size());
+    waiting_time = own_time;
+    found_.swap(next);
+  });
+  if (!waiting.empty()) deliver(own, waiting.data(), waiting_time);
 }
 
-void PolicySet::feed(Stream& stream, const Value* row, int64_t own_time) {
+void PolicySet::feed(const std::string& stream, const Value* row, int64_t own_time) {
+  Stream& own = streams_[stream];
+  find_readers(own, row, found_);
+  deliver(own, row, own_time);
+}
+
+void PolicySet::find_readers(Stream& stream, const Value* row, std::vector<uint32_t>& places) {
   constexpr size_t kMostOutsideIndex = 16;
   if (stream.readers.size() > std::min(stream.indexed, stream.counts.policies) + kMostOutsideIndex) index(stream);
-  found_.clear();
+  places.clear();
   arena_.reset();
-  if (stream.index) stream.index->find({.slots = &row, .arena = &arena_}, found_);
-  std::ranges::sort(found_);
-  found_.erase(std::ranges::unique(found_).begin(), found_.end());
+  if (stream.index) stream.index->find({.slots = &row, .arena = &arena_}, places);
+  std::ranges::sort(places);
+  places.erase(std::ranges::unique(places).begin(), places.end());
   for (size_t place = stream.indexed; place < stream.readers.size(); ++place)
-    found_.push_back(static_cast<uint32_t>(place));
+    places.push_back(static_cast<uint32_t>(place));
+}
+
+void PolicySet::deliver(Stream& stream, const Value* row, int64_t own_time) {
   for (const uint32_t place : found_) {
-    const auto [member, input] = stream.readers[place];
+    const auto& [member, input, memory] = stream.readers[place];
     if (member == nullptr) continue;
     if (member->policy->take(input, row, own_time, now_)) schedule(*member);
   }

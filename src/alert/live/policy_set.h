@@ -37,7 +37,7 @@ class PolicySet {
   /// After its policies have been put again or removed.
   void change_stream(const std::string& id, bool is_gone);
   void feed(const StreamDefinition& stream, const EventBlock& events);
-  void feed(const std::string& stream, const Value* row, int64_t own_time) { feed(streams_[stream], row, own_time); }
+  void feed(const std::string& stream, const Value* row, int64_t own_time);
 
   [[nodiscard]] std::optional<PolicyCounts> counts(std::string_view name) const;
   [[nodiscard]] StreamCounts stream_counts(std::string_view id) const;
@@ -65,6 +65,7 @@ class PolicySet {
     /// Null once it is gone.
     Member* member = nullptr;
     size_t input = 0;
+    std::vector<const void*> memory;
   };
   struct Stream {
     StreamCounts counts;
@@ -80,7 +81,9 @@ class PolicySet {
   static void book(Member& member, Booking& booking, Booking wanted);
   void schedule(Member& member);
   static void index(Stream& stream);
-  void feed(Stream& stream, const Value* row, int64_t own_time);
+  void find_readers(Stream& stream, const Value* row, std::vector<uint32_t>& places);
+  /// To those in `found_`.
+  void deliver(Stream& stream, const Value* row, int64_t own_time);
   void wake(const Timers& timers, int64_t time);
   void flush();
 

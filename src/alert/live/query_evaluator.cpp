@@ -34,6 +34,11 @@ class QueryEvaluator final : public Evaluator {
     return total;
   }
 
+  void add_busy_memory(size_t input, std::vector<const void*>& addresses) const override {
+    addresses.push_back(&runtime_);
+    runtime_->add_busy_memory(rule_->inputs[input].planned, addresses);
+  }
+
   Result<std::string> check(Tally& tally) override {
     tally.add(runtime_->take_tally());
     ERNE_TRY(runtime_->status());

@@ -1,6 +1,8 @@
 #include "alert/model/events.h"
 
+#include "alert/model/flat_events.h"
 #include "base/text.h"
+#include "config/json.h"
 #include "data/scalar_text.h"
 #include "policy/functions/types.h"
 #include "policy/runtime/event_json.h"
@@ -95,6 +97,13 @@ Status EventReader::add_all(const config::Node& events) {
     return added;
   }
   return {};
+}
+
+Status EventReader::read(std::string_view json) {
+  if (json.starts_with(kByteOrderMark)) json.remove_prefix(kByteOrderMark.size());
+  if (for_each_flat_event(json, [&](const config::Node& event) { return add(event).has_value(); })) return {};
+  take();
+  return config::parse_json(json).and_then(std::bind_front(&EventReader::add_all, this));
 }
 
 EventBlock EventReader::take() { return {stream_.id, stream_.shape, std::exchange(count_, 0), rows_.take()}; }

@@ -44,6 +44,8 @@ class EventReader {
   Status add(const config::Node& event);
   /// An array, or a single event. The error says which.
   Status add_all(const config::Node& events);
+  /// The same from JSON, for a reader that has nothing yet.
+  Status read(std::string_view json);
   EventBlock take();
 
  private:

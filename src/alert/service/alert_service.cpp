@@ -81,14 +81,14 @@ Result<AlertService::Edited> AlertService::edit(const Editor& editor, Manner man
   return Edited{std::move(changes), std::move(remarks)};
 }
 
-Result<size_t> AlertService::post(std::string_view stream, const config::Node& events,
+Result<size_t> AlertService::post(std::string_view stream, std::string_view json,
                                   const std::optional<Sequence>& sequence) {
   while (true) {
     const Catalog known = catalog();
     const auto definition = known.stream(stream);
     if (!definition) return known.missing(Section::Stream, stream);
     EventReader reader(*definition, known.source(definition->source).get(), EventReader::From::Client);
-    ERNE_TRY(reader.add_all(events));
+    ERNE_TRY(reader.read(json));
     Record record;
     const size_t count = record.events.emplace_back(reader.take()).count;
     Ledger::Check check;
@@ -112,7 +112,7 @@ void AlertService::post_job_event(std::string_view json, std::string_view job_na
   Json row{{"timestamp", member_of(told, "eventTime")}, {"jobName", job_name}, {"event", json}};
   for (const char* name : {"eventType", "jobId", "jobStatus", "errorMessage", "pluginId", "tableName"})
     row[name] = member_of(told, name);
-  if (const Result<size_t> posted = post(kJobEvents, node_of(row)); !posted)
+  if (const Result<size_t> posted = post(kJobEvents, event::to_text(row)); !posted)
     setup_.warn(error("storage", "an event of a job is missing from {}: {}", kJobEvents, posted.error().message));
 }
 

@@ -50,7 +50,7 @@ class AlertService {
   }
 
   /// All or none. Returns how many were new.
-  Result<size_t> post(std::string_view stream, const config::Node& events,
+  Result<size_t> post(std::string_view stream, std::string_view json,
                       const std::optional<Sequence>& sequence = std::nullopt);
   /// One of docs/events.md, for the built-in stream.
   void post_job_event(std::string_view json, std::string_view job_name);

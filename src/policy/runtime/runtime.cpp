@@ -97,6 +97,22 @@ class Engine final : public Runtime, private Outlet {
     member.first_serial = context_.next_serial;
   }
 
+  void add_busy_memory(size_t stream, std::vector<const void*>& addresses) const override {
+    const auto add = [&](const auto& object) {
+      constexpr size_t kCacheLine = 64;
+      for (size_t offset = 0; offset < sizeof object; offset += kCacheLine)
+        addresses.push_back(reinterpret_cast<const char*>(&object) + offset);
+    };
+    const Readers& readers = plan_.streams[stream].readers;
+    add(*this);
+    add(readers);
+    if (readers.queries.empty()) return;
+    const Member& first = *member_of_query_[readers.queries[0]];
+    add(first);
+    addresses.insert(addresses.end(), {&plan_, readers.queries.data(), member_of_query_.data(), first.accounts.data(),
+                                       first.unit.get()});
+  }
+
   [[nodiscard]] std::string snapshot() const override {
     Serializer out;
     out.count(kStateVersion).integer(context_.now()).count(context_.next_serial).count(members_.size());

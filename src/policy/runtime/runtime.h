@@ -68,6 +68,8 @@ class Runtime {
   virtual std::vector<size_t> take_large_queries() = 0;
   [[nodiscard]] virtual size_t state_bytes(size_t query) const = 0;
   virtual void start_again(size_t query) = 0;
+  /// What each event of this stream reads first, for a host with many runtimes to fetch ahead.
+  virtual void add_busy_memory(size_t stream, std::vector<const void*>& addresses) const = 0;
 
   [[nodiscard]] virtual std::string snapshot() const = 0;
   /// Only before the first event, from the snapshots of all parts, however many there were. Returns the names of what

@@ -56,9 +56,9 @@ class AlertRoutes {
                    kLongestProducer);
     if (request.argument == alert::kJobEvents)
       return error("denied", "only the server itself feeds {}", alert::kJobEvents);
-    ERNE_ASSIGN(const config::Node events, body_tree(request));
+
     ERNE_ASSIGN(const size_t count,
-                alerts_.post(request.argument, events, producer.transform([&](const std::string& name) {
+                alerts_.post(request.argument, request.body, producer.transform([&](const std::string& name) {
                   return alert::AlertService::Sequence{name, number};
                 })));
     return succeeded({{"accepted", count}});
@@ -156,9 +156,8 @@ StreamPort stream_port(alert::AlertService& alerts) {
   return {[&alerts](const std::string& stream) { return describe_stream(alerts.catalog(), stream); },
           [&alerts](const std::string& stream, const std::string& events, const std::string& producer,
                     int64_t sequence) -> Status {
-            ERNE_ASSIGN(const config::Node tree, config::parse_json(events));
             ERNE_TRY(alerts.post(
-                stream, tree,
+                stream, events,
                 producer.empty() ? std::nullopt : std::optional<alert::AlertService::Sequence>({producer, sequence})));
             return {};
           }};
