@@ -124,7 +124,6 @@ def alerts(setting: Setting) -> bool:
     finally:
         server.kill()
         receiver.kill()
-    print(
-        f"alerts: {requests:,} from {POLICIES:,} policies at {EVENTS_PER_SECOND:,} events/s, each {statistics.median(delays):.1f} ms to the webhook in the median"
-    )
+    print(f"alerts: {requests:,} from {POLICIES:,} policies at {EVENTS_PER_SECOND:,} events/s")
+    print(f"  {'median to the webhook, in ms':<38}{statistics.median(delays):8.2f}")
     return report("99th percentile, in ms", statistics.quantiles(delays, n=100)[98], most=MOST_MILLISECONDS)

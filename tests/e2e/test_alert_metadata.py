@@ -5,7 +5,6 @@ import jsonschema
 import pytest
 from alerting import HIGH, Alerting, is_of_alerting, now, policy, reading, stream
 
-
 from campaign.servers import PASSWORD
 
 SOURCE = {"name": "topic", "type": "KAFKA", "topic": "metrics"}
