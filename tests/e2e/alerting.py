@@ -82,3 +82,32 @@ class Alerting:
 
 def is_of_alerting(path):
     return path.startswith(tuple(f"/rest/{part}" for part in ("metadata", "streams", "apps", "sites", "dashboards")))
+
+
+class Apps:
+    def __init__(self, server):
+        self.server, self.alerting = server, Alerting(server)
+        server.call("POST", "/rest/sites", {"siteId": "lab"})
+
+    def install(self, kind, status=200, site="lab", **settings):
+        return self.server.call(
+            "POST", "/rest/apps/install", {"siteId": site, "appType": kind, "configuration": settings}, status
+        )
+
+    def act(self, action, kind, status=200):
+        return self.server.call(
+            "DELETE" if action == "uninstall" else "POST", f"/rest/apps/{action}", {"appId": f"{kind}_LAB"}, status
+        )
+
+    def configure(self, kind, status=200, **settings):
+        return self.server.call("POST", f"/rest/apps/{kind}_LAB", {"configuration": settings}, status)
+
+    def switch(self, action, kind):
+        self.act(action, kind)
+        wait_until(lambda: self.act("status", kind)["data"] not in ("STARTING", "STOPPING"))
+        assert self.act("status", kind) | {"exception": 0} == {
+            "success": True,
+            "message": "",
+            "exception": 0,
+            "data": "RUNNING" if action == "start" else "STOPPED",
+        }

@@ -4,7 +4,7 @@ import socket
 import subprocess
 
 import pytest
-from alerting import Alerting, policy, stream
+from alerting import Alerting, Apps, policy, stream
 from harness import ROOT, wait_until
 
 from campaign.servers import PASSWORD
@@ -41,35 +41,6 @@ def static(kind, *needs, version=None, **members):
         "version": "1.0",
         "dependencies": [{"type": own, "version": version} for own in needs],
     } | members
-
-
-class Apps:
-    def __init__(self, server):
-        self.server, self.alerting = server, Alerting(server)
-        server.call("POST", "/rest/sites", {"siteId": "lab"})
-
-    def install(self, kind, status=200, site="lab", **settings):
-        return self.server.call(
-            "POST", "/rest/apps/install", {"siteId": site, "appType": kind, "configuration": settings}, status
-        )
-
-    def act(self, action, kind, status=200):
-        return self.server.call(
-            "DELETE" if action == "uninstall" else "POST", f"/rest/apps/{action}", {"appId": f"{kind}_LAB"}, status
-        )
-
-    def configure(self, kind, status=200, **settings):
-        return self.server.call("POST", f"/rest/apps/{kind}_LAB", {"configuration": settings}, status)
-
-    def switch(self, action, kind):
-        self.act(action, kind)
-        wait_until(lambda: self.act("status", kind)["data"] not in ("STARTING", "STOPPING"))
-        assert self.act("status", kind) | {"exception": 0} == {
-            "success": True,
-            "message": "",
-            "exception": 0,
-            "data": "RUNNING" if action == "start" else "STOPPED",
-        }
 
 
 @pytest.fixture
@@ -213,42 +184,6 @@ def test_a_library_provides_an_application(work, serve):
             .install("FROM_LIBRARY")["data"]["descriptor"]["jarPath"]
             .endswith("own.so")
         )
-
-
-def test_a_real_failover_and_a_real_delete_raise_alerts(apps, hadoop):
-    hdfs, alerting = hadoop.hdfs, apps.alerting
-    apps.install("HADOOP_METRIC_MONITOR", urls=",".join(hdfs.name_nodes), interval="300ms")
-    apps.install("HDFS_AUDIT_LOG_MONITOR_APP", path=str(hdfs.audit_log()))
-    for kind in ("HADOOP_METRIC_MONITOR", "HDFS_AUDIT_LOG_MONITOR_APP"):
-        apps.switch("start", kind)
-    alerting("POST", "security/hdfsSensitivity", [{"site": "lab", "filedir": "/wages", "sensitivity_type": "PAY"}])
-    alerting("POST", "security/ipzone", [{"iphost": "127.0.0.1", "security_zone": "HERE"}])
-
-    def delete():
-        for method, operation in (("PUT", "MKDIRS"), ("DELETE", "DELETE")):
-            hdfs.call(method, "/wages/may", operation, hdfs.superuser)
-        return alerting.alerts("sensitiveDelete_lab")
-
-    wait_until(delete)
-    [alert] = alerting.alerts("sensitiveDelete_lab")
-    assert alert["alertBody"] == "The path is marked PAY. The request came from 127.0.0.1, in the zone HERE."
-    wait_until(lambda: alerting.status("policies", "haSwitch_lab")["events"] > 2)
-    hdfs.fail_over()
-    wait_until(lambda: alerting.alerts("haSwitch_lab"))
-    [alert] = alerting.alerts("haSwitch_lab")
-    assert hdfs.urls[hdfs.active].removeprefix("http://") in alert["alertSubject"] and "$" not in alert["alertBody"]
-
-
-def test_a_real_job_that_fails_raises_an_alert(apps, hadoop):
-    apps.install("MR_RUNNING_JOB_APP", rmUrls=",".join(hadoop.yarn.managers), interval="300ms", waitMinutes="0")
-    apps.install("MR_HISTORY_JOB_APP", historyUrl=hadoop.yarn.urls["history"], interval="500ms")
-    apps.install("JPM_WEB_APP")
-    for kind in ("MR_RUNNING_JOB_APP", "MR_HISTORY_JOB_APP"):
-        apps.switch("start", kind)
-    application = hadoop.yarn.submit(fails=True)
-    wait_until(lambda: application.replace("application", "job") in apps.alerting.data("jobFailed_lab", "jobId"))
-    assert application in apps.alerting.data("longWait_lab", "id")
-    assert not any("$" in alert["alertSubject"] + alert["alertBody"] for alert in apps.alerting.alerts())
 
 
 def test_an_upgrade_keeps_only_what_users_have_changed(work, apps):

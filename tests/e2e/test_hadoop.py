@@ -3,6 +3,7 @@
 import urllib.error
 
 import pytest
+from alerting import Apps
 from harness import file_sink, job, wait_until
 from monitors import STREAMING, Application, polled, refusal, stop
 from systems import while_running
@@ -178,3 +179,41 @@ def test_the_job_applications(work, server, hadoop):
         == len(both.charts()["Slowest jobs"])
         >= 2
     )
+
+
+def test_a_real_failover_and_a_real_delete_raise_alerts(server, hadoop):
+    apps = Apps(server)
+    hdfs, alerting = hadoop.hdfs, apps.alerting
+    apps.install("HADOOP_METRIC_MONITOR", urls=",".join(hdfs.name_nodes), interval="300ms")
+    apps.install("HDFS_AUDIT_LOG_MONITOR_APP", path=str(hdfs.audit_log()))
+    for kind in ("HADOOP_METRIC_MONITOR", "HDFS_AUDIT_LOG_MONITOR_APP"):
+        apps.switch("start", kind)
+    alerting("POST", "security/hdfsSensitivity", [{"site": "lab", "filedir": "/wages", "sensitivity_type": "PAY"}])
+    alerting("POST", "security/ipzone", [{"iphost": "127.0.0.1", "security_zone": "HERE"}])
+
+    def delete():
+        for method, operation in (("PUT", "MKDIRS"), ("DELETE", "DELETE")):
+            hdfs.call(method, "/wages/may", operation, hdfs.superuser)
+        return alerting.alerts("sensitiveDelete_lab")
+
+    wait_until(delete)
+    [alert] = alerting.alerts("sensitiveDelete_lab")
+    assert alert["alertBody"] == "The path is marked PAY. The request came from 127.0.0.1, in the zone HERE."
+    wait_until(lambda: alerting.status("policies", "haSwitch_lab")["events"] > 2)
+    hdfs.fail_over()
+    wait_until(lambda: alerting.alerts("haSwitch_lab"))
+    [alert] = alerting.alerts("haSwitch_lab")
+    assert hdfs.urls[hdfs.active].removeprefix("http://") in alert["alertSubject"] and "$" not in alert["alertBody"]
+
+
+def test_a_real_job_that_fails_raises_an_alert(server, hadoop):
+    apps = Apps(server)
+    apps.install("MR_RUNNING_JOB_APP", rmUrls=",".join(hadoop.yarn.managers), interval="300ms", waitMinutes="0")
+    apps.install("MR_HISTORY_JOB_APP", historyUrl=hadoop.yarn.urls["history"], interval="500ms")
+    apps.install("JPM_WEB_APP")
+    for kind in ("MR_RUNNING_JOB_APP", "MR_HISTORY_JOB_APP"):
+        apps.switch("start", kind)
+    application = hadoop.yarn.submit(fails=True)
+    wait_until(lambda: application.replace("application", "job") in apps.alerting.data("jobFailed_lab", "jobId"))
+    assert application in apps.alerting.data("longWait_lab", "id")
+    assert not any("$" in alert["alertSubject"] + alert["alertBody"] for alert in apps.alerting.alerts())
