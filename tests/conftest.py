@@ -98,7 +98,7 @@ def kafka():
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def hadoop():
     with daemons() as cluster:
         yield cluster

@@ -17,7 +17,7 @@ std::string mutated(std::string text, std::string_view alphabet, std::mt19937& r
 }
 
 TEST(Alerts, TheFlatScannerAgreesWithTheParserOrDeclines) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   size_t taken = 0;
   for (int round = 0; round < 50'000; ++round) {
     const std::string text = mutated(R"([{"a":10,"b":"é","c":-0.5}, {"a":null,"ab":true},{"b":1,"a":"","c":2}])",
@@ -32,7 +32,7 @@ TEST(Alerts, TheFlatScannerAgreesWithTheParserOrDeclines) {
 }
 
 TEST(Alerts, ATemplateIsRefusedOrRendersWithinItsLimit) {
-  std::mt19937 random(2);
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   size_t rendered = 0;
   for (int round = 0; round < 20'000; ++round) {
     const std::string text = mutated(
@@ -76,7 +76,7 @@ alert::Json random_live_policy(std::mt19937& random) {
 /// A restore builds the index of policies anew, and visits them in another order.
 TEST(Alerts, ARestoreAtAnyRecordChangesNoAlert) {
   constexpr size_t kStateCap = size_t{1} << 20U;
-  std::mt19937 random(3);
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   std::array<AlertLog, 2> logs;
   alert::Machine straight(1, kStateCap, logs[0]);
   auto restored = std::make_unique<alert::Machine>(1, kStateCap, logs[1]);

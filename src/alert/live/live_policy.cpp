@@ -104,7 +104,7 @@ int64_t LivePolicy::patience_with_timer() const {
 void LivePolicy::wake(int64_t now) {
   now_ = now;
   if (!sorter_) {
-    deliver(0, nullptr, now, kNoTime);
+    advance(now);
     return;
   }
   sorter_->release(clocks_[slowest()]->latest, now);
@@ -113,7 +113,7 @@ void LivePolicy::wake(int64_t now) {
     const int64_t timer =
         next_timer() == kStartOfTime + 1 ? std::ranges::max(clocks_, {}, &StreamClock::latest)->latest : next_timer();
     sorter_->release_before(timer + 1);
-    deliver(0, nullptr, timer, kNoTime);
+    advance(timer);
   }
 }
 

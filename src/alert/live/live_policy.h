@@ -62,6 +62,7 @@ class LivePolicy {
   [[nodiscard]] int64_t patience_with_timer() const;
   const Value* attributes(size_t input, const Value* row);
   void deliver(size_t input, const Value* row, int64_t time, int64_t own_time);
+  void advance(int64_t time) { deliver(0, nullptr, time, time); }
   void look_after(std::unique_ptr<Evaluator>& copy);
 
   RulePtr rule_;

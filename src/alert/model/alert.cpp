@@ -63,7 +63,8 @@ Json make_alert(const Firing& firing, const std::string& id, int64_t now) {
   Json applications = Json::array();
   for (const Rule::Input& input : rule.inputs) {
     const Json application = input.stream->application;
-    if (application != "" && !std::ranges::contains(applications, application)) applications.push_back(application);
+    if (!input.stream->application.empty() && !std::ranges::contains(applications, application))
+      applications.push_back(application);
   }
   const Json& own_time = member_of(firing.data, "timestamp");
   Json alert{{"alertId", id},

@@ -54,7 +54,7 @@ StreamDefinition::Column read_column(Members& in) {
   const size_t type = in.choice("type", kTypes, 0);
   column.kind = kKinds[type];
   column.is_object = kTypes[type] == "object";
-  if (const Json& given = in.any("defaultValue"); column.kind == Kind::String || given != "") {
+  if (const Json& given = in.any("defaultValue"); column.kind == Kind::String || !plain_text(given).empty()) {
     Arena arena;
     const config::Node node = node_of(given);
     const std::optional<Value> value = read_value(column, node, arena);

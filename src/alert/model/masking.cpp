@@ -26,12 +26,11 @@ void mask(Json& value, std::string_view name, bool hides_paths) {
       mask(inner, key == "value" ? text_of(value, "name") : key, hides_paths);
   } else if (const std::string text = plain_text(value); text.empty()) {
     return;
-  } else if (is_secret_name(name) || name == "headers" || name.ends_with(".key") || name.ends_with("key.pem")) {
+  } else if (is_secret_name(name) || name == "headers" || name.ends_with(".key") || name.ends_with("key.pem") ||
+             (mask_secrets(text) != text && !(hides_paths && RE2::FullMatch(text, kUrl)))) {
     value = kMask;
   } else if (hides_paths && RE2::FullMatch(text, kUrl, &scheme, &host)) {
     if (text != scheme + host) value = fmt::format("{}{}/{}", scheme, host, kMask);
-  } else if (value.is_string() && mask_secrets(text) != text) {
-    value = kMask;
   }
 }
 

@@ -47,7 +47,8 @@ class TemplateParser {
 
   bool take_token(std::string_view sign) {
     while (!rest_.empty() && is_space(rest_[0])) rest_.remove_prefix(1);
-    return !(is_letter(sign[0]) && rest_.size() > sign.size() && is_word_byte(rest_[sign.size()])) && take(sign);
+    const bool word_goes_on = is_letter(sign[0]) && rest_.size() > sign.size() && is_word_byte(rest_[sign.size()]);
+    return !word_goes_on && take(sign);
   }
 
   Status expect(std::string_view sign) {

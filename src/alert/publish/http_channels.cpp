@@ -150,7 +150,7 @@ Json alertmanager_alert(const Json& alert, const Publishment& rule, std::optiona
       {"alertname", alert["policyId"]}, {"severity", to_lower(text_of(alert, "severity"))}, {"site", alert["siteId"]}};
   Json annotations{
       {"summary", alert["alertSubject"]}, {"description", alert["alertBody"]}, {"alert_id", alert["alertId"]}};
-  if (alert["category"] != "") labels["category"] = alert["category"];
+  if (!text_of(alert, "category").empty()) labels["category"] = alert["category"];
   for (const auto& [column, value] : alert["alertData"].items()) {
     std::string name = column.empty() || is_digit(column[0]) ? "_" + column : column;
     std::ranges::replace_if(name, std::not_fn(is_word_byte), '_');

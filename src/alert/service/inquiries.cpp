@@ -126,7 +126,7 @@ Result<RulePtr> compile_draft(const Catalog& catalog, Json policy, Json& normal,
   Members in(policy, "the policy", Severity::Warning, diagnostics);
   PolicyDefinition definition = read_policy(in);
   normal = in.finish();
-  const RulePtr rule = diagnostics.errors() == 0 ? compile_rule(std::move(definition), catalog, diagnostics) : nullptr;
+  RulePtr rule = diagnostics.errors() == 0 ? compile_rule(std::move(definition), catalog, diagnostics) : nullptr;
   return verdict(diagnostics).transform([&](const std::string& /*remarks*/) { return rule; });
 }
 
@@ -179,7 +179,7 @@ Result<std::string> send_test(const AlertService& service, Json publishment) {
       std::make_shared<Rule>(PolicyDefinition{.name = "test", .site = "default", .severity = "OK", .category = "TEST"});
   rule->outputs.push_back({"test"});
   const int64_t now = wall_milliseconds();
-  const std::string id = random_uuid();
+  std::string id = random_uuid();
   Json alert = make_alert({rule, 0, now, {{"publishment", definition.name}}, Json::array()}, id, now);
   alert.update(
       {{"alertSubject", "A test from Erne"}, {"alertBody", fmt::format("The publishment {} works.", definition.name)}});

@@ -106,7 +106,7 @@ std::unique_ptr<Source> TopicFeed::plan(const Document& source, const Surroundin
   block["start_mode"] = from_oldest ? "earliest" : "timestamp";
   if (!from_oldest) block["start_mode.timestamp"] = source.created / 1000;
   std::unique_ptr<Source> made;
-  if (block["bootstrap.servers"] == "") {
+  if (text_of(block, "bootstrap.servers").empty()) {
     found.warn(error("missing-option", "no broker is known, so its topic is not read")
                    .with_help("give it the property `bootstrap.servers`, or set `alerts.kafka.servers`"));
   } else {

@@ -109,8 +109,9 @@ class Engine final : public Runtime, private Outlet {
     if (readers.queries.empty()) return;
     const Member& first = *member_of_query_[readers.queries[0]];
     add(first);
-    addresses.insert(addresses.end(), {&plan_, readers.queries.data(), member_of_query_.data(), first.accounts.data(),
-                                       first.unit.get()});
+    addresses.insert(addresses.end(),
+                     {&plan_, readers.queries.data(), static_cast<const void*>(member_of_query_.data()),
+                      first.accounts.data(), first.unit.get()});
   }
 
   [[nodiscard]] std::string snapshot() const override {

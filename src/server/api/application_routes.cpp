@@ -20,7 +20,7 @@ Json all_of_section(const alert::Catalog& catalog, Section section) {
 /// `{uuid}`, or the same with its id.
 Result<std::string> named_in(const Request& request, std::string_view id_member) {
   ERNE_ASSIGN(const Json body, alert::read_json(request.body));
-  const std::string name = text_of(body, text_of(body, "uuid").empty() ? id_member : "uuid");
+  std::string name = text_of(body, text_of(body, "uuid").empty() ? id_member : "uuid");
   if (name.empty()) return error("missing-option", "the body names neither `uuid` nor `{}`", id_member);
   return name;
 }
