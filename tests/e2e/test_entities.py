@@ -356,7 +356,7 @@ def test_a_backup_restores_into_either_back_end(server, serve, work, backend, is
     before = [server.query(query, metricName=metric) for query, metric in queries]
     if not is_running:
         assert server.stop() == 0
-    assert "1 job, 17 types and 18 entities" in work.erne("backup", "saved").stderr
+    assert "1 job, 19 types and 18 entities" in work.erne("backup", "saved").stderr
     assert "exists already" in work.erne("backup", "saved", status=2).stderr
     server.kill()
     saved = (work.path / "saved").read_bytes()

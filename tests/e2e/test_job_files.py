@@ -185,7 +185,7 @@ def test_explain_shows_what_is_pushed_down(work):
 
 def test_list_describe_and_version(work):
     assert re.fullmatch(r"erne \d+\.\d+\.\d+\n", work.erne("--version").stdout)
-    assert {"name": "Socket", "role": "sink"}.items() <= json.loads(work.erne("list", "--json").stdout)[-1].items()
+    assert {"name": "Stream", "role": "sink"}.items() <= json.loads(work.erne("list", "--json").stdout)[-1].items()
     [sink] = json.loads(work.erne("describe", "sink", "socket", "--json").stdout)
     assert [(option["name"], option.get("default")) for option in sink["options"]] == [
         ("host", None),
