@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 SHELL_SCRIPTS = ["dev", ".ci/run", "scripts/toolchain.sh"]
+IN_CONSOLE = ["npm", "--prefix", "console", "run", "--silent"]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "erne/clang-tidy"
 
 
@@ -67,6 +68,7 @@ def tidy_all(build: Path) -> bool:
 def main(argument: str) -> int:
     if argument == "--format":
         results = [passes("clang-format", "-i", *cpp_files()), passes("ruff", "format", "--quiet")]
+        results.append(passes(*IN_CONSOLE, "format"))
     else:
         results = [
             passes("clang-format", "--dry-run", "--Werror", *cpp_files()),
@@ -74,6 +76,7 @@ def main(argument: str) -> int:
             passes("ruff", "check", "--quiet"),
             passes("mypy"),
             passes("shellcheck", *SHELL_SCRIPTS),
+            passes(*IN_CONSOLE, "lint"),
             tidy_all(Path(argument)),
         ]
     return 0 if all(results) else 1

@@ -96,3 +96,22 @@ use_servers() {
   fi
   export ERNE_SERVERS=$home/servers/bin
 }
+
+# Node.js has an environment of its own, so that a new version of it rebuilds no C++.
+use_node() {
+  local checkout=$1 home=$1/.toolchain wanted
+  wanted=$({ echo "$checkout"; cat "$checkout/console/environment.yml"; } | sha256sum)
+  if [[ ! -f $home/node-installed || $(<"$home/node-installed") != "$wanted" ]]; then
+    rm -f "$home/node-installed"
+    install_environment "$home" "$checkout/console/environment.yml" "$home/node"
+    echo "$wanted" >"$home/node-installed"
+  fi
+  mkdir -p "$home/node-bin"
+  ln -sf ../node/bin/node ../node/bin/npm "$home/node-bin"
+  export PATH=$home/node-bin:$PATH
+  local installed=$checkout/console/node_modules/.installed
+  cmp -s "$checkout/console/package-lock.json" "$installed" && return
+  step "Installing the console's libraries (once)"
+  (cd "$checkout/console" && npm ci --ignore-scripts --no-audit --no-fund >&2) || die "cannot install the console's libraries"
+  cp "$checkout/console/package-lock.json" "$installed"
+}

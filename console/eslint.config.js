@@ -1,0 +1,19 @@
+import js from "@eslint/js";
+import hooks from "eslint-plugin-react-hooks";
+import { defineConfig } from "eslint/config";
+import typescript from "typescript-eslint";
+
+export default defineConfig({
+  files: ["**/*.{ts,tsx}"],
+  extends: [js.configs.recommended, typescript.configs.recommendedTypeChecked, hooks.configs.flat.recommended],
+  languageOptions: { parserOptions: { projectService: true } },
+  rules: {
+    "no-restricted-syntax": [
+      "error",
+      {
+        selector: ":matches(JSXIdentifier, Identifier)[name=/innerHTML|outerHTML|insertAdjacentHTML/i]",
+        message: "Data is always rendered as text.",
+      },
+    ],
+  },
+});

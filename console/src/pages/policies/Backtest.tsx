@@ -1,0 +1,133 @@
+import { FlaskConical, Upload } from "lucide-react";
+import { type ReactNode, useMemo, useRef, useState } from "react";
+import { type Alert, type Backtest as Outcome, METADATA, type Policy } from "../../api/alerting";
+import { fetchJson } from "../../api/client";
+import { useAction } from "../../api/queries";
+import { count, counted } from "../../lib/format";
+import { parseJson, textOf } from "../../lib/json";
+import { spanOf } from "../../lib/time-range";
+import { When } from "../../ui/Badges";
+import { Button } from "../../ui/Button";
+import { Card } from "../../ui/Layout";
+import { PointChart } from "../../ui/PointChart";
+import { RangePicker } from "../../ui/RangePicker";
+import { Empty, Notice, Waiting } from "../../ui/States";
+import { PagedTable } from "../../ui/Table";
+import { subjectOf } from "../alerts/AlertTable";
+
+const LARGEST_FILE = 16 * 1024 * 1024;
+
+const timeOf = (alert: Alert) => (typeof alert.eventTime === "number" ? alert.eventTime : alert.alertTimestamp);
+
+/** An array of events, an object with an array for each stream, or one event on each line. */
+async function eventsIn(file: File): Promise<unknown> {
+  if (file.size > LARGEST_FILE)
+    throw new Error(`${file.name} is larger than 16 MiB. Use erne policy run for such a file.`);
+  const text = (await file.text()).trim();
+  try {
+    const whole = parseJson(text);
+    return Array.isArray(whole) || Object.values(whole as object).every(Array.isArray) ? whole : [whole];
+  } catch {
+    // It may have a line for each.
+  }
+  return text.split(/\r\n?|\n/).flatMap((line, index) => {
+    try {
+      return line.trim() ? [parseJson(line)] : [];
+    } catch {
+      throw new Error(
+        `${file.name} is no JSON, from line ${index + 1} on. It needs an array of events, or one event on each line.`,
+      );
+    }
+  });
+}
+
+function Result({ outcome, origin }: { outcome: Outcome; origin: string }): ReactNode {
+  const { alerts, alertCount, eventCount, duplicates, dropped, warning } = outcome;
+  const points = useMemo(() => outcome.samples.map(({ timestamp, data }) => ({ time: timestamp, data })), [outcome]);
+  const marks = useMemo(() => alerts.map(timeOf), [alerts]);
+  if (eventCount === 0 && alertCount === 0 && Object.keys(dropped).length === 0)
+    return <Empty title={`There are no events ${origin}`}>Choose a longer time, or upload events.</Empty>;
+  return (
+    <>
+      <div className="card-body stack">
+        <p role="status">
+          It would have raised <b>{counted(alertCount, "alert")}</b> on {counted(eventCount, "event")} {origin}
+          {duplicates > 0 && `, and held back ${counted(duplicates, "repeat")}`}.
+          {alertCount > alerts.length && ` The first ${count(alerts.length)} are shown.`}
+        </p>
+        {warning && <Notice tone="warning">{warning}</Notice>}
+        {Object.entries(dropped).map(([fate, events]) => (
+          <Notice key={fate} tone="warning">
+            {counted(events, "event")} {fate}.
+          </Notice>
+        ))}
+        <PointChart label="The events, with a mark for each alert" points={points} marks={marks} />
+      </div>
+      <PagedTable
+        label="Alerts of the backtest"
+        rows={alerts}
+        bounded
+        columns={[
+          { title: "Time", cell: (alert) => <When time={timeOf(alert)} /> },
+          {
+            title: "Alert",
+            kind: "main",
+            cell: (alert) => (
+              <>
+                {subjectOf(alert)}
+                <small className="clamped">{textOf(alert.alertBody)}</small>
+              </>
+            ),
+          },
+        ]}
+      />
+    </>
+  );
+}
+
+export function Backtest({ policy }: { policy: Policy }): ReactNode {
+  const [range, setRange] = useState("1h");
+  const picker = useRef<HTMLInputElement>(null);
+  const run = useAction(async (file: File | undefined) => {
+    const { start, end } = spanOf(range);
+    const events = file ? { events: await eventsIn(file) } : { startTime: start, endTime: end };
+    const outcome = await fetchJson<Outcome>(`${METADATA}/policies/backtest`, { json: { policy, ...events } });
+    return { outcome, tried: JSON.stringify(policy), origin: file ? `in ${file.name}` : "in that time" };
+  });
+  const actions = (
+    <>
+      <RangePicker range={range} onChange={setRange} />
+      <input
+        ref={picker}
+        type="file"
+        hidden
+        aria-label="A file of events"
+        onChange={({ target }) => {
+          if (target.files?.[0]) run.mutate(target.files[0]);
+          target.value = "";
+        }}
+      />
+      <Button icon={Upload} onClick={() => picker.current?.click()}>
+        Use a file
+      </Button>
+      <Button icon={FlaskConical} busy={run.isPending} onClick={() => run.mutate(undefined)}>
+        Run backtest
+      </Button>
+    </>
+  );
+  return (
+    <Card title="Backtest" actions={actions} flush>
+      {run.isIdle && (
+        <Empty icon={FlaskConical} title="Try it before it pages anyone">
+          It runs this draft on the events that its streams have had, and publishes nothing.
+        </Empty>
+      )}
+      {run.isPending && <Waiting />}
+      {run.error && <Notice tone="bad">{run.error.message}</Notice>}
+      {run.data && run.data.tried !== JSON.stringify(policy) && (
+        <Notice tone="info">The policy has changed since this backtest.</Notice>
+      )}
+      {run.data && <Result {...run.data} />}
+    </Card>
+  );
+}
