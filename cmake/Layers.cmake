@@ -31,14 +31,16 @@ endfunction()
 
 # erne_embed(<target> <function> <directory>)
 #
-# Builds the files below a directory into the program, as `erne::<function>()`, which gives EmbeddedFiles.
+# Builds the files below a directory into the program, as `erne::<function>()`, which gives EmbeddedFiles. A
+# directory that is absent gives none.
 function(erne_embed target function directory)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${directory} ${directory}/*)
   set(assembly "")
   set(declarations "")
   set(entries "")
   foreach(name IN LISTS files)
-    string(MAKE_C_IDENTIFIER "${function}_${name}" label)
+    list(FIND files ${name} number)
+    set(label ${function}_${number})
     string(APPEND assembly "${label}: .incbin \"${directory}/${name}\"\n${label}_end:\n")
     string(APPEND declarations "extern \"C\" const char ${label}[], ${label}_end[];\n")
     string(APPEND entries "{\"${name}\", {${label}, ${label}_end}},\n")

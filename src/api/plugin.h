@@ -53,6 +53,8 @@ struct Setup {
   std::function<std::string(const std::string& title)> saved_state;
   /// A plugin asks it about each path, and about each login that the job does not spell out.
   ConfinementPtr confinement;
+  /// Whether a source may not even list the files of another system. It is then made as null too.
+  bool is_offline = false;
 
   [[nodiscard]] bool has(std::string_view option) const { return find_option(block, option) != nullptr; }
   /// Where the option's value is written, or else the plugin's name.

@@ -68,6 +68,8 @@ class Operator {
   virtual Status advance(Emitted& /*emitted*/) { return {}; }
   /// False if rows of this channel would only be held until others catch up. The host then lets it wait if it can.
   [[nodiscard]] virtual bool wants(size_t /*channel*/) const { return true; }
+  /// How far event time has come, if it goes by that.
+  [[nodiscard]] virtual std::optional<int64_t> watermark() const { return std::nullopt; }
 
   [[nodiscard]] virtual std::string snapshot() const = 0;
   /// Lines for the summary of a job.

@@ -35,7 +35,11 @@ void mask_url_passwords(std::string& line) {
 
 void Secrets::add(std::string_view value) {
   constexpr size_t kShortest = 4;
-  if (value.size() >= kShortest) values_.emplace_back(value);
+  if (value.size() < kShortest) return;
+  values_.emplace_back(value);
+  // As it stands in a job file, or in a row that is shown as JSON.
+  const std::string escaped = json_string(value);
+  if (escaped.size() > value.size() + 2) values_.push_back(escaped.substr(1, escaped.size() - 2));
 }
 
 std::string Secrets::masked(std::string_view text) const {

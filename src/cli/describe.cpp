@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "api/description.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "report/settings.h"
@@ -9,8 +10,6 @@ namespace {
 
 using config::Node;
 using Use = Option::Use;
-
-constexpr std::array<std::string_view, 4> kUseNames{"optional", "required", "ignored", "refused"};
 
 std::string_view role_of(const Plugin& plugin) { return kRoleNames[static_cast<size_t>(plugin.role)]; }
 std::string heading(const Plugin& plugin) {
@@ -25,11 +24,6 @@ std::string doc_of(const Option& option) {
   return option.former_names.empty()
              ? option.doc
              : fmt::format("{} Its older name is `{}`.", option.doc, join(option.former_names, "`, `"));
-}
-
-std::string example_of(const Plugin& plugin) {
-  if (plugin.role == Role::Settings) return plugin.example + "\n";
-  return fmt::format("{} {{\n  {}\n}}\n", plugin.name, replace_all(plugin.example, "\n", "\n  "));
 }
 
 /// A line for each reason for which options are ignored or refused.
@@ -75,47 +69,13 @@ std::string as_markdown(const Plugin& plugin) {
   return others.empty() ? out : out + "\n- " + join(others, "\n- ") + "\n";
 }
 
-void put(Node& object, std::string key, Node value) {
-  object.members.push_back({std::move(key), {}, std::move(value)});
-}
-void put(Node& object, std::string key, std::string_view text) {
-  if (!text.empty()) put(object, std::move(key), Node::string(std::string(text)));
-}
-void put(Node& object, std::string key, std::span<const std::string> texts) {
-  Node list{.form = Node::Form::List};
-  for (const std::string& text : texts) list.items.push_back(Node::string(text));
-  if (!texts.empty()) put(object, std::move(key), std::move(list));
-}
-
-Node as_json(const Plugin& plugin, bool with_options) {
-  Node described{.form = Node::Form::Object};
-  put(described, "name", plugin.name);
-  put(described, "role", role_of(plugin));
-  put(described, "summary", plugin.summary);
-  if (!with_options) return described;
-  put(described, "example", example_of(plugin));
-  Node options{.form = Node::Form::List};
-  for (const Option& option : plugin.options) {
-    Node& entry = options.items.emplace_back(Node::Form::Object);
-    put(entry, "name", option.name);
-    put(entry, "use", kUseNames[static_cast<size_t>(option.use)]);
-    put(entry, "type", option.type);
-    put(entry, "default", option.default_text);
-    put(entry, "choices", option.choices);
-    put(entry, "former_names", option.former_names);
-    put(entry, "doc", option.doc);
-  }
-  put(described, "options", std::move(options));
-  return described;
-}
-
 }  // namespace
 
 ExitStatus list_command(Style style) {
   Node list{.form = Node::Form::List};
   std::string text;
   for (const Plugin& plugin : all_plugins()) {
-    list.items.push_back(as_json(plugin, false));
+    list.items.push_back(description_of(plugin, false));
     text += fmt::format("{:<10} {:<17} {}\n", role_of(plugin), plugin.name, plugin.summary);
   }
   return print(style == Style::Json ? list.to_json() + "\n" : text);
@@ -141,7 +101,7 @@ ExitStatus describe_command(std::span<const std::string> words, Style style) {
   Node list{.form = Node::Form::List};
   std::vector<std::string> pages;
   for (const Plugin& plugin : plugins) {
-    list.items.push_back(as_json(plugin, true));
+    list.items.push_back(description_of(plugin, true));
     pages.push_back(style == Style::Markdown ? as_markdown(plugin) : as_text(plugin));
   }
   return print(style == Style::Json ? list.to_json() + "\n" : join(pages, "\n"));

@@ -2,6 +2,7 @@
 #include "cli/loaded_job.h"
 #include "cli/stop_on_signal.h"
 #include "engine/local/summary.h"
+#include "rehearsal/probe.h"
 
 namespace erne::cli {
 
@@ -38,12 +39,7 @@ ExitStatus check_command(const JobArguments& arguments, bool connects) {
   const std::unique_ptr<LoadedJob> loaded = LoadedJob::load(strict, true, terminal);
   if (!loaded) return terminal.world_has_failed ? kFailed : kInvalid;
   Diagnostics found;
-  for (const Stage& stage : connects ? loaded->job->stages : std::span<const Stage>()) {
-    Status works = stage.source() != nullptr ? stage.source()->probe()
-                   : stage.sink() != nullptr ? stage.sink()->probe()
-                                             : Status();
-    if (!works) found.fail(std::move(works.error()).at(stage.span));
-  }
+  if (connects) rehearsal::probe(*loaded->job, found);
   terminal.say(found.render());
   if (found.errors() > 0) return found.may_pass() ? kFailed : kInvalid;
   terminal.say(fmt::format(

@@ -84,6 +84,32 @@ void ServerCommandLine::add_query_command(CLI::App& app) {
       ->excludes(json);
 }
 
+void ServerCommandLine::add_live_commands(CLI::App& app) {
+  CLI::App* top = app.add_subcommand("top", "Watch the steps of a server's running jobs");
+  commands_["top"] = top;
+  top->add_option("ID", top_.job, "Just this job");
+  CLI::Option* once = top->add_flag("--once", top_.once, "Print them once, as without a terminal");
+  CLI::Option* json = top->add_flag("--json", top_.json, "Print them once, as JSON");
+  top->add_option("--interval", top_.seconds, "The time between looks; 1 by default")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.1, 3600.0))
+      ->excludes(once, json);
+  add_address(*top);
+
+  CLI::App* tap = app.add_subcommand("tap", "Sample the rows of a job that runs on a server");
+  commands_["tap"] = tap;
+  tap->add_option("ID", tap_.job, "The job")->required();
+  CLI::Option* step = tap->add_option("STEP", tap_.step, "A number, a block's id or an output; without it, list them");
+  tap->add_option("--output", tap_.output, "Another output than the step's first")->type_name("LABEL")->needs(step);
+  tap->add_option("-n,--rows", tap_.rows, "The most rows of a sample")
+      ->check(CLI::Range(1, 1000))
+      ->capture_default_str()
+      ->needs(step);
+  tap->add_flag("--follow", tap_.follows, "Take a sample each second, until the job ends")->needs(step);
+  tap->add_flag("--json", tap_.json, "Print each sample as a line of JSON");
+  add_address(*tap);
+}
+
 void ServerCommandLine::add_commands(CLI::App& app, JobArguments& around) {
   const auto add_with_data = [&](const std::string& name, const std::string& summary) {
     CLI::App* command = app.add_subcommand(name, summary);
@@ -101,6 +127,7 @@ void ServerCommandLine::add_commands(CLI::App& app, JobArguments& around) {
   serve->add_option("--apps", serve_.application_folders, "A folder with more applications")
       ->type_name("DIR")
       ->allow_extra_args(false);
+  serve->add_flag("--demo", serve_.is_demo, "Start with made-up jobs, policies, alerts and lineage to look at");
   add_plugins_flag(*serve, around);
 
   CLI::App* jobs = app.add_subcommand("jobs", "List the jobs of a server");
@@ -108,6 +135,7 @@ void ServerCommandLine::add_commands(CLI::App& app, JobArguments& around) {
   jobs->add_option("ID", shown_, "Print just this one, as JSON");
   jobs->add_flag("--json", json_, "Print JSON");
   add_address(*jobs);
+  add_live_commands(app);
   add_query_command(app);
   alerts_.add_commands(app, std::bind_front(&ServerCommandLine::add_address, this));
 
@@ -134,6 +162,8 @@ std::optional<ExitStatus> ServerCommandLine::run(const JobArguments& job, bool w
                                                    : std::string(kUsualServer),
                              config::environment_variable("ERNE_TOKEN").value_or(""), address_.authority_file};
   if (commands_.at("query")->parsed()) return query_command(server, query_);
+  if (commands_.at("top")->parsed()) return top_command(server, top_);
+  if (commands_.at("tap")->parsed()) return tap_command(server, tap_);
   if (const std::optional<ExitStatus> status = alerts_.run(server)) return status;
   if (shown_) return job_command(server, *shown_);
   if (lists_ || commands_.at("jobs")->parsed()) return jobs_command(server, json_ ? Style::Json : Style::Text);

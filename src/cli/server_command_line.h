@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/alert_command_line.h"
-#include "cli/server_commands.h"
+#include "cli/live_commands.h"
 
 namespace erne::cli {
 
@@ -24,11 +24,14 @@ class ServerCommandLine {
  private:
   void add_address(CLI::App& command);
   void add_query_command(CLI::App& app);
+  void add_live_commands(CLI::App& app);
 
   ServerAddress address_{.url = ""};
   ServeArguments serve_;
   SubmitArguments submit_;
   QueryArguments query_;
+  TopArguments top_;
+  TapArguments tap_;
   AlertCommandLine alerts_;
   std::string backup_file_;
   bool json_ = false;

@@ -15,6 +15,7 @@ struct ServeArguments {
   std::optional<std::string> key;
   /// Beside those of the settings.
   std::vector<std::string> application_folders;
+  bool is_demo = false;
 };
 /// Of `around` they use the settings, the variables and the plugins.
 ExitStatus serve_command(const ServeArguments& arguments, const JobArguments& around);

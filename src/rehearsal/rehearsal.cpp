@@ -78,7 +78,8 @@ Outcome rehearse(Job job, const Limits& limits, const std::function<void(const E
     rows += taken;
     if (rows == limits.rows && output != job.stages[stage].dead_letters && --unfilled == 0) stop();
   };
-  LocalHost host({.print = [](std::string_view /*text*/) { return Status(); }, .warn = warn, .tap = tap});
+  LocalHost host(
+      {.print = [](std::string_view /*text*/) { return Status(); }, .warn = warn, .tap = tap, .confirms = false});
   stop = [&host] { host.request_stop(); };
   const std::jthread timer([&](const std::stop_token& has_ended) {
     std::mutex mutex;
@@ -86,8 +87,13 @@ Outcome rehearse(Job job, const Limits& limits, const std::function<void(const E
     if (!limits.patience) return;
     std::condition_variable_any().wait_for(lock, has_ended, *limits.patience, [] { return false; });
     stop();
+    if (!limits.grace) return;
+    std::condition_variable_any().wait_for(lock, has_ended, *limits.grace, [] { return false; });
+    host.abandon_signal().raise();
   });
   outcome.result = run_job(job, std::nullopt, host);
+  if (std::optional<Error>& failure = outcome.result.failure; failure && failure->code == "abandoned")
+    failure = error("timeout", "a source did not answer in time").at(failure->span);
   return outcome;
 }
 

@@ -13,7 +13,11 @@ struct Limits {
   size_t rows = SIZE_MAX;
   /// It is also stopped after this long.
   std::optional<Milliseconds> patience;
+  /// After that, it waits only this long for other systems, and then fails.
+  std::optional<Milliseconds> grace;
 };
+
+inline constexpr std::chrono::seconds kPreviewPatience{3};
 
 struct Outcome {
   RunResult result;

@@ -1,5 +1,6 @@
 import json
 import re
+from urllib.parse import urlencode
 
 import jsonschema
 import pytest
@@ -288,6 +289,46 @@ def test_the_history_is_searched_and_paged(alerting):
     assert alerting.alerts(startTime=now() + 1) == []
 
 
+def test_policy_summaries_are_filtered_sorted_and_paged(serve):
+    alerting = Alerting(serve(settings={"alerts": {"max_state_bytes": "4KB"}})).put("streams", stream())
+    hoarding = "from metrics#window.length(100000) select host, distinctCount(metric) as n having n < 0 insert into out"
+    alerting.put(
+        "policies",
+        *[policy(f"quiet{n:03}", HIGH.replace("90", "1000")) for n in range(300)],
+        policy("loud", HIGH.replace("90", "1"), siteId="lab", alertDefinition={"severity": "CRITICAL"}),
+        policy("high", description="Watches the CPU"),
+        policy("off", policyStatus="DISABLED"),
+        policy("hoard", hoarding),
+    )
+    alerting.post(reading(95), reading(5), *[reading(0, metric=f"metric-{n}") for n in range(2000)])
+
+    def names(**parameters):
+        return [own["name"] for own in alerting("GET", "policySummaries?" + urlencode(parameters))["data"]]
+
+    page = alerting("GET", "policySummaries", sort="alerts", rows=2)
+    assert (page["total"], page["counts"]) == (304, {"all": 304, "enabled": 303, "troubled": 1})
+    described = {"description": "", "siteId": "lab", "severity": "CRITICAL", "enabled": True}
+    assert page["data"][0] == {"name": "loud", "inputStreams": ["metrics"]} | described | alerting.status("policies", "loud")
+    assert [own["alerts"] for own in page["data"]] == [2, 1]
+    assert names()[:4] == ["high", "hoard", "loud", "off"] and len(names()) == 50
+    assert names(page=2, rows=302) == ["quiet298", "quiet299"] and names(page=9) == []
+    assert names(text="cpu") == ["high"] and names(text="QUIET299") == ["quiet299"] and len(names(text="metr")) == 50
+    assert (names(status="disabled"), names(status="troubled"), names(siteId="lab")) == (["off"], ["hoard"], ["loud"])
+    assert names(sort="events", rows=1) == ["hoard"]
+    assert "did you mean `alerts`" in alerting("GET", "policySummaries", status=400, sort="alert")["message"]
+
+
+def test_the_status_can_leave_kinds_out(alerting):
+    alerting.put("policies", policy("high")).post(reading(95))
+    whole = alerting("GET", "status")
+    some = alerting("GET", "status?of=streams&of=datasources&of=publishments")
+    assert list(whole) == ["datasources", "streams", "policies", "publishments", "history"]
+    assert list(some) == ["datasources", "streams", "publishments", "history"]
+    assert some["streams"]["metrics"]["events"] == 1
+    assert list(alerting("GET", "status", of="policies")) == ["policies", "history"]
+    assert "did you mean `streams`" in alerting("GET", "status", status=400, of="stream")["message"]
+
+
 def test_the_openapi_document_holds_against_these_routes(alerting, web):
     document = alerting.server.call("GET", "/openapi.json")
     hook = HOOK | {"properties": {"url": web.url}}
@@ -331,6 +372,7 @@ def test_the_openapi_document_holds_against_these_routes(alerting, web):
         ("GET", "alerts/own"),
         ("GET", "policies/high/alerts"),
         ("GET", "status"),
+        ("GET", "policySummaries"),
         ("POST", "silences", silence),
         ("GET", "silences"),
         ("GET", "silences/q"),

@@ -18,6 +18,7 @@ from campaign.servers import PASSWORD
 
 TOKEN, READ_TOKEN = "plum-for-writing", "pear-for-reading"
 METHODS = ("get", "post", "put", "delete", "patch")
+CONSOLE = ("/", "/assets/1")
 
 
 def basic(pair):
@@ -51,7 +52,7 @@ def test_the_openapi_document_holds_against_the_routes(server):
     document = server.call("GET", "/openapi.json")
     validate(document)
     server.await_end(server.submit(job(counter(1)), jobId=1))
-    server.submit(job(counter(1), env=STREAMING + ", read_limit.rows_per_second = 1"))
+    running = server.submit(job(counter(10**9), env=STREAMING + ", read_limit.rows_per_second = 10"))
     entity = {"prefix": "m", "timestamp": 5, "tags": {"host": "a"}, "value": 1.5}
     [key] = server.write("Host", [entity])
     query = "?query=Host%5B%5D%7B*%7D&startTime=0"
@@ -61,6 +62,8 @@ def test_the_openapi_document_holds_against_the_routes(server):
     }
     examples = {
         "POST /submit-job": ("", json.dumps(plain)),
+        **dict.fromkeys(["POST /jobs/check", "POST /jobs/preview"], ("", json.dumps(plain))),
+        f"GET /jobs/{running}/sample": ("?step=1&rows=1", None),
         "POST /submit-jobs": ("", [plain]),
         "POST /stop-job": ("", {"jobId": 1}),
         "POST /stop-jobs": ("", [{"jobId": 1}]),
@@ -85,10 +88,11 @@ def test_the_openapi_document_holds_against_the_routes(server):
             value, part["content"]["application/json"]["schema"] | {"components": document["components"]}
         )
 
-    for method, path, operation in operations(server):
+    for method, listed, operation in operations(server):
+        path = listed.replace("/jobs/1", f"/jobs/{running}")
         if not operation:
             assert head(server, method, path, "").status == 405, (method, path)
-        elif is_of_alerting(path):
+        elif is_of_alerting(path) or path in CONSOLE:
             continue
         elif "application/json" not in (done := operation["responses"]["200"])["content"]:
             assert head(server, method, path, "").headers.get_content_type() in done["content"]
@@ -118,12 +122,15 @@ def test_prometheus_reads_the_metrics(server):
         assert read.labels == {"job_id": job_id, "job_name": 'a "b"\\\nc'}
 
 
-def test_every_route_but_health_needs_the_token(serve):
+def test_every_route_with_data_needs_the_token(serve):
     server = serve(ERNE_TOKEN=TOKEN, ERNE_READ_TOKEN=READ_TOKEN)
     for method, path, operation in operations(server):
-        is_open = operation and path in ("/health", "/ready")
-        assert {head(server, method, path, token).status for token in ("", TOKEN[:-1])} == {200 if is_open else 401}
-        reads = method == "GET" or path.endswith(
+        statuses = {head(server, method, path, token).status for token in ("", TOKEN[:-1])}
+        if operation and path in CONSOLE:
+            assert statuses <= {200, 404}
+        else:
+            assert statuses == {200 if operation and path in ("/health", "/ready", "/access") else 401}
+        reads = (method == "GET" and not path.endswith("/file")) or path.endswith(
             ("/rowkey", "/validate", "/parse", "/backtest", "/export", "/apps/status")
         )
         assert not operation or (head(server, method, path, READ_TOKEN).status == 403) != reads, (method, path)

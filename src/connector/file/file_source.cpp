@@ -258,6 +258,7 @@ std::unique_ptr<Source> create_source(const SourceOptions& options, const Setup&
   plan.filter = filter_for(options, setup, *plan.store);
   plan_unpacking(options, setup, plan);
   if ((in_s3 || !options.schema) && setup.diagnostics.errors() > errors_before) return nullptr;
+  if (in_s3 && setup.is_offline) return nullptr;
   const Result<std::vector<Listed>> files = plan.list();
   Result<Table> table = declared_table(options, plan, files, setup);
   // If the listing worked later, the columns of the paths would be missing.

@@ -105,8 +105,8 @@ void Attempt::connect(size_t stage, std::span<std::vector<Queue*>> inputs) {
         const bool gets_rows = spreads || consumer == (is_paired ? pairs : producer % inputs.size());
         if (!gets_rows && (is_paired || (!time_column && (producer > 0 || consumer < from.subtasks)))) continue;
         (gets_rows ? route.queues : route.bystanders)
-            .push_back(
-                inputs[consumer].emplace_back(&queues_.emplace_back(Channel{input, task->splits()}, task.get())));
+            .push_back(inputs[consumer].emplace_back(
+                &queues_.emplace_back(Channel{input, task->splits()}, task.get(), stage)));
       }
       task->feed(std::move(route));
       ++producer;
@@ -222,6 +222,11 @@ void Attempt::await(Lock& lock, std::optional<Instant> deadline, const Hooks& ho
     if (left.count() <= 0) return;
     board_.news.wait_for(lock, std::min(left, longest));
     if (!hooks.show) continue;
+    if (board_.host.measures() && board_.host.now() >= gauges_due_) {
+      gauges_due_ = board_.host.now() + std::chrono::seconds(1);
+      ++board_.gauge_round;
+      board_.work.notify_one();
+    }
     const Progress now = progress();
     lock.unlock();
     hooks.show(now);
@@ -250,7 +255,9 @@ Progress Attempt::progress() const {
     if (job_.stages[stage].sink() != nullptr) progress.rows_written += total.rows_in;
     progress.rows_rejected += total.rejected;
     progress.flows.push_back(std::move(total.flows));
+    if (board_.host.measures()) progress.stages.push_back({std::move(total)});
   }
+  if (board_.host.measures()) measure_stages(progress.stages);
   for (const Queue& queue : queues_) progress.queued += queue.messages.size();
   for (const std::unique_ptr<Task>& task : tasks_) {
     if (!task->is_source() || !progress.share) continue;
@@ -258,6 +265,33 @@ Progress Attempt::progress() const {
         [sum = *progress.share](Share own) { return Share{sum.done + own.done, sum.total + own.total}; });
   }
   return progress;
+}
+
+void Attempt::measure_stages(std::span<StageProgress> stages) const {
+  const auto lower = [](std::optional<int64_t>& least, std::optional<int64_t> time) {
+    if (time) least = std::min(least.value_or(kEndOfTime), *time);
+  };
+  const Instant now = board_.host.now();
+  for (const std::unique_ptr<Task>& task : tasks_) {
+    StageProgress& own = stages[task->stage_index()];
+    own.held += task->time_held(now) / static_cast<int64_t>(job_.stages[task->stage_index()].subtasks);
+    const std::optional<int64_t> time = task->watermark();
+    // A reader that has had no row must not hide the time of the others.
+    if (!task->is_source() || time > kStartOfTime + 1) lower(own.watermark, time);
+    for (const auto& [name, value] : task->gauges()) own.gauges[name] += value;
+  }
+  for (const Queue& queue : queues_) {
+    stages[queue.consuming_stage].queued += std::ranges::count_if(
+        queue.messages, [](const Message& message) { return std::holds_alternative<RowsMessage>(message); });
+  }
+  for (size_t index = 0; index < stages.size(); ++index) {
+    if (stages[index].watermark) continue;
+    for (const Stage::Edge& edge : job_.stages[index].inputs)
+      lower(stages[index].watermark, stages[edge.stage].watermark);
+  }
+  for (StageProgress& stage : stages) {
+    if (stage.watermark <= kStartOfTime + 1 || stage.watermark == kEndOfTime) stage.watermark.reset();
+  }
 }
 
 std::vector<std::string> Attempt::positions(size_t stage) const {

@@ -6,6 +6,17 @@
 
 namespace erne {
 
+struct StageProgress {
+  /// Since the job began.
+  Counts counts;
+  /// How long its tasks have been held back in this attempt, on average.
+  Instant::duration held{};
+  /// The batches that wait before it.
+  size_t queued = 0;
+  std::optional<int64_t> watermark;
+  event::Gauges gauges;
+};
+
 struct Progress {
   /// Since the job began.
   uint64_t rows_read = 0;
@@ -19,6 +30,8 @@ struct Progress {
   std::vector<std::vector<Flow>> flows_committed;
   /// Batches and barriers that wait between stages.
   size_t queued = 0;
+  /// Only for a host that measures.
+  std::vector<StageProgress> stages;
 };
 
 /// One go at a job, from a checkpoint until it ends, stops or fails.
@@ -62,6 +75,7 @@ class Attempt {
   void await(Lock& lock, std::optional<Instant> deadline, const Hooks& hooks, const std::function<bool()>& done);
   [[nodiscard]] Error timed_out(Milliseconds timeout) const;
   [[nodiscard]] Progress progress() const;
+  void measure_stages(std::span<StageProgress> stages) const;
 
   const Job& job_;
   Checkpoint from_;
@@ -73,6 +87,7 @@ class Attempt {
   std::vector<std::tuple<size_t, event::Lifecycle, const Task*>> opened_;
   uint64_t last_number_;
   bool exhausted_ = false;
+  Instant gauges_due_;
   /// The checkpoints that the end of a run takes beyond the first.
   size_t notice_depth_ = 0;
 };

@@ -42,6 +42,7 @@ class ConsumerTask : public Task {
   virtual Status take_pause(Lock& /*lock*/, Origin /*origin*/) { return {}; }
   virtual Status take_barrier(Lock& lock, const Barrier& barrier) = 0;
 
+  [[nodiscard]] bool is_full() const final { return is_full_; }
   void set_full(bool is_full) {
     // A checkpoint that is on its way will do.
     if (is_full && has_passed_barrier()) board().ask_for(Wait::Request::Checkpoint);
@@ -66,10 +67,7 @@ class ConsumerTask : public Task {
     if (has_own_work()) return do_own_work(lock);
     last_input_ = next_input(true).or_else([&] { return next_input(false); }).value_or(0);
     Queue& queue = *inputs_[last_input_];
-    Message message = std::move(queue.messages.front());
-    queue.messages.pop_front();
-    // Waking a thread is dear, so a producer is left asleep until it has room for a good stretch of work.
-    if (queue.messages.size() <= Queue::kCapacity / 2) board().work.notify_one();
+    Message message = take_from(queue);
     if (auto* rows = std::get_if<RowsMessage>(&message)) {
       own_counts().rows_in += rows->batch.rows + rows->screened_out;
       const Origin origin{last_input_, rows->split};
@@ -117,6 +115,7 @@ class TransformTask final : public ConsumerTask {
     }
     ERNE_ASSIGN(operator_, stage().stateful()->open(context));
     deadline_ = operator_->next_deadline();
+    watermark_ = operator_->watermark();
     return {};
   }
 
@@ -124,6 +123,7 @@ class TransformTask final : public ConsumerTask {
     return deadline_ && !due_ ? std::optional(Wait{.until = deadline_}) : std::nullopt;
   }
   void wake() override { due_ = true; }
+  [[nodiscard]] std::optional<int64_t> watermark() const override { return watermark_; }
   [[nodiscard]] bool is_operator() const override { return true; }
   [[nodiscard]] std::vector<std::string> report() const override { return operator_->report(); }
 
@@ -175,6 +175,7 @@ class TransformTask final : public ConsumerTask {
     Emitted emitted;
     ERNE_TRY(unlocked(lock, [&] { return work(emitted); }));
     own_counts().tally.add(emitted.tally);
+    watermark_ = operator_->watermark();
     for (Emitted::Part& part : emitted.parts) send(part.output, {std::move(part.batch)});
     if (open_splits_ > 0 && paused_.size() == open_splits_) send_to_all(CaughtUp{});
     for (size_t channel = 0; channel < channels_; ++channel) set_wanted(channel, operator_->wants(channel));
@@ -194,6 +195,7 @@ class TransformTask final : public ConsumerTask {
   bool ended_ = false;
   std::optional<Instant> deadline_;
   bool due_ = false;
+  std::optional<int64_t> watermark_;
 };
 
 class SinkTask final : public ConsumerTask {
@@ -204,6 +206,7 @@ class SinkTask final : public ConsumerTask {
         writer_(std::move(writer)) {}
 
   [[nodiscard]] bool produces(size_t output) const override { return output == stage().dead_letters; }
+  [[nodiscard]] std::optional<int64_t> watermark() const override { return watermark_; }
 
  private:
   Status take_rows(Lock& lock, Origin /*origin*/, RowsMessage rows) override {
@@ -243,6 +246,7 @@ class SinkTask final : public ConsumerTask {
 
   Status take_barrier(Lock& lock, const Barrier& barrier) override {
     Barrier own = barrier;
+    if (barrier.event_time != kStartOfTime && barrier.event_time != kEndOfTime) watermark_ = barrier.event_time;
     if (barrier.checkpoint < board().closing.value_or(0) + stage().notice_depth) own.last = own.closing = false;
     Tally tally;
     ERNE_ASSIGN(PreparedOutput prepared, unlocked(lock, [&] { return writer_->prepare(own, tally); }));
@@ -256,6 +260,7 @@ class SinkTask final : public ConsumerTask {
   /// For those columns, if they are not the planned ones.
   std::unique_ptr<Sink> remade_;
   std::unique_ptr<Writer> writer_;
+  std::optional<int64_t> watermark_;
 };
 
 }  // namespace

@@ -33,6 +33,10 @@ class LocalHost final : public Host {
     JobObserver* observer = nullptr;
     /// Sees each batch that leaves a stage, one at a time. It must not wait.
     std::function<void(size_t stage, size_t output, const Batch&)> tap;
+    /// Whether Progress is to have the figures of each stage, which take a little work.
+    bool measures = false;
+    /// Whether sources may tell other systems how far they have read.
+    bool confirms = true;
   };
 
   explicit LocalHost(Output output) : output_(std::move(output)) {}
@@ -50,6 +54,8 @@ class LocalHost final : public Host {
   }
   [[nodiscard]] JobObserver* observer() const { return output_.observer; }
 
+  [[nodiscard]] bool measures() const { return output_.measures; }
+  [[nodiscard]] bool confirms() const { return output_.confirms; }
   void tap(size_t stage, size_t output, const Batch& batch) const {
     if (output_.tap) output_.tap(stage, output, batch);
   }

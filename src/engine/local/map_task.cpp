@@ -87,9 +87,7 @@ class MapTask final : public Task {
   }
 
   Status take_message() {
-    Slot& slot = slots_.emplace_back(std::move(input_.messages.front()));
-    input_.messages.pop_front();
-    if (input_.messages.size() <= Queue::kCapacity / 2) board().work.notify_one();
+    Slot& slot = slots_.emplace_back(take_from(input_));
     auto* rows = std::get_if<RowsMessage>(&slot.message);
     if (rows == nullptr) {
       slot.is_begun = true;

@@ -46,7 +46,9 @@ void Scheduler::work() {
     if (task->urge() == Task::Urge::Help) looks_left = kLooksAfterHelping;
     ++running_;
     try {
+      task->note_room();
       task->run(lock);
+      task->note_room();
     } catch (const std::exception& failure) {
       // Such as a lack of memory. Other jobs may share the process.
       if (!lock.owns_lock()) lock.lock();

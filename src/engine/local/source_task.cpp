@@ -67,7 +67,7 @@ class SourceTask final : public Task {
 
   [[nodiscard]] Urge urge() const override {
     if (polling_) return Urge::None;
-    if (confirmable_) return Urge::Ready;
+    if (confirmable_ || gauge_round_ != board().gauge_round) return Urge::Ready;
     if (!has_passed_barrier()) return fetches_.empty() ? Urge::Ready : Urge::None;
     const bool has_capacity = busy_ < threads_ && fetches_.size() < (limit_.is_set() ? 1 : 2 * threads_);
     return !has_closed() && !open_.empty() && !wait_ && has_capacity && has_room() ? Urge::Ready : Urge::None;
@@ -80,9 +80,22 @@ class SourceTask final : public Task {
 
   [[nodiscard]] event::Gauges gauges() const override { return gauges_; }
 
+  /// That of the split furthest behind among those that have rows to give, or else of the one furthest ahead.
+  [[nodiscard]] std::optional<int64_t> watermark() const override {
+    if (!reads_by_time() || latest_.empty()) return std::nullopt;
+    for (const auto& [latest, unfinished, split] : open_) {
+      if (latest > kStartOfTime + 1 && !is_caught_up_[split]) return latest;
+    }
+    return std::ranges::max(latest_);
+  }
+
   void run(Lock& lock) override {
     if (confirmable_) {
       tell_reader(lock);
+      return;
+    }
+    if (std::exchange(gauge_round_, board().gauge_round) != board().gauge_round) {
+      read_gauges(lock);
       return;
     }
     if (const std::optional<Barrier> barrier = board().barrier; barrier && !has_passed_barrier()) {
@@ -176,10 +189,17 @@ class SourceTask final : public Task {
                     latest_[split] == kStartOfTime ? kFewRows : std::max(kFewRows, kRowsOfAllSplits / open_.size()));
   }
 
+  void read_gauges(Lock& lock) {
+    polling_ = true;
+    gauges_ = unlocked(lock, [&] { return reader_->gauges(); });
+    polling_ = false;
+    if (exhausted()) board().news.notify_all();
+  }
+
   void tell_reader(Lock& lock) {
     polling_ = true;
     const std::string position = std::exchange(confirmable_, std::nullopt).value_or("");
-    const Status told = unlocked(lock, [&] { return reader_->confirm(position); });
+    const Status told = board().host.confirms() ? unlocked(lock, [&] { return reader_->confirm(position); }) : Status();
     polling_ = false;
     if (!told) board().fail(told.error());
     if (std::exchange(awaits_checkpoint_, false)) wake();
@@ -290,6 +310,7 @@ class SourceTask final : public Task {
   std::string last_position_;
   std::optional<std::string> confirmable_;
   event::Gauges gauges_;
+  uint64_t gauge_round_ = 0;
   std::optional<Share> share_;
 };
 

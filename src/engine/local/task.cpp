@@ -18,6 +18,25 @@ bool Task::has_room() const {
       routes_, [&](const Route& route) { return route.queues.empty() || std::ranges::any_of(route.queues, is_open); });
 }
 
+void Task::time_holding() {
+  const bool is_held = is_full() || !has_room();
+  if (is_held == held_since_.has_value()) return;
+  const Instant now = board_.host.now();
+  held_ = time_held(now);
+  held_since_ = is_held ? std::optional(now) : std::nullopt;
+}
+
+Message Task::take_from(Queue& queue) {
+  Message message = std::move(queue.messages.front());
+  queue.messages.pop_front();
+  // Waking a thread is dear, so a producer is left asleep until it has room for a good stretch of work.
+  if (queue.messages.size() <= Queue::kCapacity / 2) {
+    queue.producer->note_room();
+    board_.work.notify_one();
+  }
+  return message;
+}
+
 void Task::send(size_t output, const RowsMessage& rows) {
   (output == stage_.dead_letters ? counts_.rejected : counts_.rows_out) += rows.batch.rows + rows.screened_out;
   if (is_source()) counts_.add_flow(output, {rows.batch.rows + rows.screened_out, rows.batch.bytes()});

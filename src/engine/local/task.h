@@ -39,6 +39,7 @@ struct Queue {
 
   Channel channel;
   Task* producer = nullptr;
+  size_t consuming_stage = 0;
   std::deque<Message> messages;
   /// A barrier has come, and waits for those of the other queues.
   bool held = false;
@@ -64,6 +65,8 @@ struct Board {
   std::optional<uint64_t> closing;
   /// What a task wants before its time.
   Wait::Request request = Wait::Request::None;
+  /// Sources read their gauges again each time that it rises.
+  uint64_t gauge_round = 0;
 
   void fail(Error cause);
   void ask_for(Wait::Request wanted) {
@@ -109,6 +112,8 @@ class Task {
   /// The checkpoint whose barrier it passed last is committed.
   virtual void confirm(Lock& /*lock*/) {}
   [[nodiscard]] virtual event::Gauges gauges() const { return {}; }
+  /// How far event time has come, if the task itself knows. kStartOfTime if it has yet to learn.
+  [[nodiscard]] virtual std::optional<int64_t> watermark() const { return std::nullopt; }
   /// Only before the workers start.
   [[nodiscard]] virtual std::string snapshot() const { return {}; }
   /// Only once the workers have ended.
@@ -120,6 +125,12 @@ class Task {
   /// How far event time has come in one of its splits, as a later task has found.
   virtual void hear_time(size_t /*split*/, int64_t /*latest*/) {}
   void feed(Route route) { routes_.push_back(std::move(route)); }
+
+  /// A task counts as held back from when it has no room until it runs again or is woken to.
+  void note_room() {
+    if (board_.host.measures()) time_holding();
+  }
+  [[nodiscard]] Instant::duration time_held(Instant now) const { return held_ + (now - held_since_.value_or(now)); }
 
   [[nodiscard]] bool is_source() const { return stage_.source() != nullptr; }
   [[nodiscard]] virtual bool is_operator() const { return false; }
@@ -136,6 +147,8 @@ class Task {
 
   [[nodiscard]] bool has_closed() const { return board_.closing && last_barrier_ >= *board_.closing; }
   [[nodiscard]] bool has_room() const;
+  [[nodiscard]] virtual bool is_full() const { return false; }
+  Message take_from(Queue& queue);
   void send(size_t output, const RowsMessage& rows);
   /// Sends rows that were meant for `table` to the dead letters.
   void reject(const Table& table, std::span<const Rejected> rows, size_t split = 0);
@@ -154,6 +167,8 @@ class Task {
   }
 
  private:
+  void time_holding();
+
   Board& board_;
   const Stage& stage_;
   size_t stage_index_;
@@ -161,6 +176,8 @@ class Task {
   std::vector<Route> routes_;
   Counts counts_;
   uint64_t last_barrier_ = 0;
+  Instant::duration held_{};
+  std::optional<Instant> held_since_;
 };
 
 /// Sends on the notices of a sink's commits. Those of one checkpoint come before the barrier of the next, so that until

@@ -142,6 +142,8 @@ struct JobRequest {
   ConfinementPtr confinement;
   decltype(config::Surroundings::environment) environment = config::environment_variable;
   config::Includer includer = config::include_from_disk;
+  /// As in Setup.
+  bool is_offline = false;
 
   [[nodiscard]] Severity unknown_option() const { return strict ? Severity::Error : Severity::Warning; }
 };

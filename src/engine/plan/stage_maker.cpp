@@ -304,7 +304,8 @@ Stage StageMaker::make_stage(const Block& block, const Part& part, std::vector<s
       request_.connects ? std::bind_front(&StageMaker::with_retries, this) : decltype(Setup::connecting)(),
       static_cast<size_t>(block.role == Role::Source ? parallelism_of(block) : 1),
       request_.saved_state,
-      request_.confinement};
+      request_.confinement,
+      request_.is_offline};
   if (block.plugin == nullptr) return stage;
   if (block.role == Role::Sink) stage.remake = remaker(block.plugin, setup, request_.variables, job_.settings);
 

@@ -11,6 +11,8 @@ namespace {
 using alert::Json;
 using alert::Section;
 
+constexpr std::array kSectionsWithFigures{Section::Source, Section::Stream, Section::Policy, Section::Publishment};
+
 Result<config::Node> body_tree(const Request& request) {
   return config::parse_json(
       std::string_view(request.body).substr(request.body.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
@@ -123,11 +125,21 @@ class AlertRoutes {
     return alert::read_json(request.body).and_then(std::bind_front(&AlertRoutes::test, this));
   }
 
-  Result<Reply> status(Request& /*request*/) const {
+  Result<Reply> status(Request& request) const {
+    std::vector<std::string> known;
+    for (const Section section : kSectionsWithFigures) known.emplace_back(facts_of(section).plural);
+    const std::vector<std::string> wanted = request.parameters.take_all("of");
+    for (const std::string& name : wanted) {
+      if (!std::ranges::contains(known, name))
+        return error("bad-value", "`of` cannot be {}", quote(name)).with_help(suggest(name, known));
+    }
     const alert::Catalog catalog = alerts_.catalog();
     Json all;
-    for (const Section section : {Section::Source, Section::Stream, Section::Policy, Section::Publishment})
-      all[facts_of(section).plural] = status_of(alerts_, section, catalog.ids(section));
+    for (const Section section : kSectionsWithFigures) {
+      const std::string_view name = facts_of(section).plural;
+      if (wanted.empty() || std::ranges::contains(wanted, name))
+        all[name] = status_of(alerts_, section, catalog.ids(section));
+    }
     all["history"] = alert::queue_status(alerts_.publishers().history_status(), {});
     return json_reply(all);
   }
@@ -203,8 +215,9 @@ void add_alert_routes(Router& router, alert::AlertService& alerts) {
   add("POST", "metadata/publishments/{name}/test", Write, "The same through a stored one.", "Written", "",
       by(&Routes::test_stored));
   add("GET", "metadata/status", Read, "Figures of each data source, stream, policy and publishment.", "Object", "",
-      by(&Routes::status));
-  for (const Section section : {Section::Source, Section::Stream, Section::Policy, Section::Publishment})
+      by(&Routes::status),
+      {{"of", "Only `datasources`, `streams`, `policies` or `publishments`. It may be repeated."}});
+  for (const Section section : kSectionsWithFigures)
     add("GET", fmt::format("metadata/{}/{{name}}/status", facts_of(section).plural), Read, "The figures of one.",
         "Object", "", by(&Routes::status_of_one, section));
 }

@@ -35,12 +35,9 @@ Status check_none_misplaced(std::ranges::input_range auto&& names) {
 }
 
 Status set_job_file(JobOrder& order, std::string name, std::string_view text) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  if (trim(text).empty() && !order.restores) return error("missing-option", "the request has no job in its body");
-  if (const size_t bad = find_invalid_utf8(text); bad != std::string_view::npos)
-    return error("bad-value", "the job is not UTF-8 at byte {}", bad + 1).with_help("save it as UTF-8");
-  order.submission.file_name = std::move(name);
-  order.submission.text = text;
+  ERNE_TRY(set_job_text(order.submission, std::move(name), text));
+  if (trim(order.submission.text).empty() && !order.restores)
+    return error("missing-option", "the request has no job in its body");
   return {};
 }
 
@@ -92,11 +89,7 @@ class JobRoutes {
     if (const Result<Node> job = config::parse_json(request.body); job && job->find("params") != nullptr)
       ERNE_TRY(check_none_misplaced(job->find("params")->members | std::views::transform(&config::Member::key)));
     const std::string format = to_lower(request.parameters.take("format").value_or(""));
-    ERNE_TRY(set_job_file(order,
-                          format == "hocon" ? "job.conf"
-                          : format == "sql" ? "job.sql"
-                                            : "job.json",
-                          request.body));
+    ERNE_TRY(set_job_file(order, job_file_name(format), request.body));
     return accept({std::move(order)}, false);
   }
 
@@ -231,6 +224,19 @@ Result<int64_t> parse_job_id(std::string_view text) {
   if (id && *id >= 0) return *id;
   return text.empty() ? error("missing-option", "`jobId` is missing")
                       : error("bad-value", "the id of a job is a whole number from 0 on, and not {}", quote(text));
+}
+
+Status set_job_text(Submission& submission, std::string name, std::string_view text) {
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (const size_t bad = find_invalid_utf8(text); bad != std::string_view::npos)
+    return error("bad-value", "the job is not UTF-8 at byte {}", bad + 1).with_help("save it as UTF-8");
+  submission.file_name = std::move(name);
+  submission.text = text;
+  return {};
+}
+
+std::string job_file_name(std::string_view format) {
+  return format == "hocon" ? "job.conf" : format == "sql" ? "job.sql" : "job.json";
 }
 
 void add_job_routes(Router& router, const Services& services) {

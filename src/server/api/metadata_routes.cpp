@@ -2,9 +2,11 @@
 
 #include "alert/model/masking.h"
 #include "alert/service/inquiries.h"
+#include "alert/service/policy_summaries.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "server/api/alerting.h"
+#include "server/api/remarks.h"
 
 namespace erne::server {
 namespace {
@@ -178,6 +180,10 @@ class MetadataRoutes {
     return judge({{"definition", {{"value", replace_invalid_utf8(request.body)}}}});
   }
 
+  Result<Reply> summaries(Request& request) const {
+    return alert::policy_summaries(alerts_, request.parameters).transform(json_reply);
+  }
+
   Result<Reply> silence(Request& request) const {
     constexpr int64_t kKeptAfterEnd = int64_t{7} * 86'400'000;
     ERNE_ASSIGN(Json given, alert::read_json(request.body));
@@ -301,21 +307,13 @@ class MetadataRoutes {
     Diagnostics diagnostics;
     Json normal;
     const Result<alert::RulePtr> rule = compile_draft(alerts_.catalog(), policy, normal, diagnostics);
-    Json found = Json::array();
-    for (const auto& [severity, detail] : diagnostics.all()) {
-      found.push_back({{"severity", std::array{"note", "warning", "error"}[std::to_underlying(severity)]},
-                       {"code", detail.code},
-                       {"message", detail.message},
-                       {"help", detail.help}});
-      if (detail.span.source) found.back().update({{"offset", detail.span.offset}, {"length", detail.span.size}});
-    }
     const std::string message = rule ? alert::verdict(diagnostics).value() : rule.error().message;
     return json_reply({{"success", rule.has_value()},
                        {"message", message},
                        {"exception", rule ? Json() : Json(message)},
                        {"policyExecutionPlan", rule ? execution_plan(**rule) : Json()},
                        {"policyDefinition", normal},
-                       {"diagnostics", found}});
+                       {"diagnostics", remarks_json(diagnostics)}});
   }
 
   alert::AlertService& alerts_;
@@ -355,6 +353,14 @@ void add_metadata_routes(Router& router, alert::AlertService& alerts) {
       by(&Routes::publishments_of));
   add("POST", "policies/{name}/publishments", Write, "Has these get its alerts, and no others.", "Written", "Key[]",
       by(&Routes::attach));
+  add("GET", "policySummaries", Read, "A page of policies, with the figures of each.", "PolicySummaries", "",
+      by(&Routes::summaries),
+      {{"text", "Only those with this in their name, description or input streams, in any case."},
+       {"siteId", "Only those of this site."},
+       {"status", "`enabled`, `disabled`, or `troubled` for those with a warning."},
+       {"sort", "`name`, or with the highest first `lastAlertTime`, `alerts`, `events` or `stateBytes`."},
+       {"page", "From 1."},
+       {"rows", "The size of a page: 50 unless it is given, and at most 1,000."}});
   add("GET", "publishmentTypes", Read, "The types of publishments, with their properties.", "Object[]", "",
       [](Request& /*request*/) { return json_reply(alert::describe_channels()); });
   add("POST", "silences", Write, "Silences alerts until a time.", "Written", "Silence", by(&Routes::silence));

@@ -70,6 +70,49 @@ constexpr std::string_view kSchemas = R"json({
     "samples": "object[]"},
   "Installation": {"siteId": "string", "appType": "string", "configuration?": "object"},
   "AppName": {"uuid?": "string", "appId?": "string"},
+  "Number": ["integer", "null"],
+  "Access": {"access": "string", "locked": "boolean", "basic": "boolean", "demo": "boolean"},
+  "Plugin": {"name": "string", "role": "string", "summary": "string", "example": "string", "options": "Option[]"},
+  "Option": {"name": "string", "use": "string", "type?": "string", "default?": "string", "choices?": "string[]",
+    "former_names?": "string[]", "doc": "string", "secret?": "boolean"},
+  "Settings": {"version": "string", "file": "Text", "settings": "Setting[]"},
+  "Setting": {"name": "string", "doc": "string", "type": "string", "default": "Text", "value": "Text", "secret": "boolean"},
+  "JobSummary": {"jobId": "string", "name": "string", "status": "JobStatus", "mode": "Text", "created": "Number",
+    "started": "Number", "ended": "Number", "failure": "Text", "restorable": "boolean", "rowsRead": "integer",
+    "rowsWritten": "integer", "rowsRejected": "integer", "readRate": "number", "writeRate": "number",
+    "backpressure": "number", "lagRows": "Number", "lagMillis": "Number", "lastCheckpoint": "Number"},
+  "JobSummaries": {"data": "JobSummary[]", "total": "integer", "counts": "integer{}"},
+  "JobDetails": {"env": "string{}", "steps": "Step[]", "rates": "Rate[]", "checkpoints": "Checkpoint[]",
+    "files": "CommittedFile[]", "rejected": "RejectedRow[]", "events": "object[]"},
+  "Step": {"number": "integer", "id": "string", "role": "string", "plugin": "string", "title": "string",
+    "parallelism": "integer", "inputs": "StepInput[]", "outputs": "StepOutput[]", "rowsIn": "integer", "rowsOut": "integer",
+    "filtered": "integer", "rejected": "integer", "rateIn": "number", "rateOut": "number", "backpressure": "number",
+    "queued": "integer", "watermark": "Number", "lagRows": "Number", "lagMillis": "Number", "dropped": "integer{}"},
+  "StepInput": {"step": "integer", "output": "integer"},
+  "StepOutput": {"label": "string", "table": "string", "deadLetters": "boolean", "columns": "Field[]"},
+  "Field": {"name": "string", "type": "string"},
+  "Rate": {"time": "integer", "read": "number", "written": "number"},
+  "Checkpoint": {"id": "integer", "time": "integer", "duration": "integer", "stateBytes": "integer", "rowsRead": "integer",
+    "rowsWritten": "integer"},
+  "CommittedFile": {"path": "string", "time": "integer", "rows": "integer", "bytes": "integer", "checkpoint": "integer",
+    "step": "string"},
+  "RejectedRow": {"time": "integer", "step": "string", "position": "string", "reason": "string", "raw": "string"},
+  "Sample": {"step": "integer", "block": "string", "label": "string", "table": "string", "columns": "Field[]",
+    "rows": "object[]", "kinds": "string[]", "notes": "string[]"},
+  "JobFile": {"name": "string", "format": "string", "text": "string", "masked": "boolean"},
+  "Check": {"ok": "boolean", "diagnostics": "Remark[]", "steps": "Step[]", "plan": "string"},
+  "Preview": {"diagnostics": "Remark[]", "failure": "Text", "outputs": "Sample[]"},
+  "Lineage": {"jobs": "JobLineage[]"},
+  "JobLineage": {"jobId": "string", "name": "string", "status": "JobStatus", "flows": "Flow[]"},
+  "Flow": {"output": "Dataset", "inputs": "Dataset[]", "columns": "Origin[]{}", "rows": "Origin[]"},
+  "Dataset": {"namespace": "string", "name": "string", "fields": "Field[]"},
+  "Origin": {"namespace": "string", "name": "string", "field": "string", "influence": "string"},
+  "PolicySummaries": {"time": "integer", "total": "integer", "data": "PolicySummary[]",
+    "counts": {"all": "integer", "enabled": "integer", "troubled": "integer"}},
+  "PolicySummary": {"name": "string", "description": "string", "siteId": "string", "severity": "string",
+    "enabled": "boolean", "inputStreams": "string[]", "running": "boolean", "events": "integer", "alerts": "integer",
+    "lastAlertTime": "Number", "duplicates": "integer", "silenced": "integer", "stateBytes": "integer",
+    "dropped": "integer{}", "warning": "Text"},
   "EntityFailure": {"success": "boolean", "message": "string", "exception": "string", "code": "string", "offset?": "integer", "length?": "integer"}
 })json";
 
@@ -140,6 +183,7 @@ std::string openapi_document(const Router& router) {
   Json flat = briefs["Meta"];
   flat.update({{"success", "boolean"}, {"obj", "array"}});
   briefs["FlatEnvelope"] = flat;
+  briefs["JobDetails"].update(Json(briefs["JobSummary"]));
   Json& schemas = document["components"]["schemas"];
   for (const auto& [name, brief] : briefs.items()) schemas[name] = schema_of(brief);
   schemas["JobStatus"]["enum"] = event::kJobStateNames;

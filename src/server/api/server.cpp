@@ -110,6 +110,10 @@ Status Server::open_services() {
   if (const Status loaded = applications_->reload(); !loaded) setup_.warn(loaded.error());
   const Services services{setup_.settings, data_, *jobs_, *alerts_, events_, is_stopping_};
   add_job_routes(router_, services);
+  add_inspection_routes(router_, services);
+  add_draft_routes(router_, services);
+  add_declaration_routes(router_, services);
+  add_console_routes(router_, setup_.is_demo);
   add_log_routes(router_, services);
   add_operation_routes(router_, services);
   add_metadata_routes(router_, *alerts_);

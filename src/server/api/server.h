@@ -16,6 +16,8 @@ struct ServerSetup {
   std::optional<fs::path> settings_file;
   /// Any thread may call it.
   std::function<void(const Error&)> warn;
+  /// Whether what it holds is made up.
+  bool is_demo = false;
 };
 
 /// Reports those that are unsafe, or do not go together.

@@ -121,7 +121,7 @@ class HttpListener final : public Listener {
     const bool has_body =
         raw.method == "POST" || raw.method == "PUT" || (route && raw.method == "DELETE" && !(*route)->takes.empty());
     if (route && has_body) return httplib::Server::HandlerResponse::Unhandled;
-    send(route ? router_.answer(**route, request) : router_.failure(request.path, route.error()), sent);
+    send(route ? router_.answer(**route, request) : router_.failure(request, route.error()), sent);
     return httplib::Server::HandlerResponse::Handled;
   }
 
@@ -140,7 +140,7 @@ class HttpListener final : public Listener {
     if (!(raw.is_multipart_form_data() ? read(begin_part, append) : read(append)))
       route = sent.status == 413 ? too_large()
                                  : error("bad-value", "the body is cut short, compressed, or not as its headers say");
-    send(route ? router_.answer(**route, request) : router_.failure(request.path, route.error()), sent);
+    send(route ? router_.answer(**route, request) : router_.failure(request, route.error()), sent);
   }
 
   /// For what the library itself refuses.
@@ -152,12 +152,15 @@ class HttpListener final : public Listener {
             ? error("long-url", "a URL has at most {} bytes", with_commas(CPPHTTPLIB_REQUEST_URI_MAX_LENGTH))
             : error("bad-value", "the request is not well formed: {}", httplib::status_message(sent.status));
     sent.headers.erase("Content-Type");
-    sent.set_content(router_.failure(head_of(raw).path, cause).body, std::string(kJson));
+    sent.set_content(router_.failure(head_of(raw), cause).body, std::string(kJson));
   }
 
   static void send(Reply reply, httplib::Response& sent) {
     sent.status = reply.status;
-    for (const auto& [name, value] : reply.headers) sent.set_header(name, value);
+    for (const auto& [name, value] : reply.headers) {
+      sent.headers.erase(name);
+      sent.set_header(name, value);
+    }
     if (!reply.stream) {
       sent.set_content(std::move(reply.body), std::string(reply.type));
       return;

@@ -45,6 +45,7 @@ struct Reply {
   std::string body;
   std::string_view type = kJson;
   int status = 200;
+  /// Each takes the place of a default with its name.
   std::vector<std::pair<std::string, std::string>> headers;
   /// In place of a body: it gives one piece after another, each within a second or so, and then nothing.
   std::function<std::optional<std::string>()> stream;

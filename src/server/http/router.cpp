@@ -42,6 +42,7 @@ Result<const Route*> Router::find(Request& request) const {
   ERNE_TRY(gate_.check_origin(request));
   std::string_view path =
       request.path.starts_with(context_path_) ? std::string_view(request.path).substr(context_path_.size()) : "";
+  if (request.path == context_path_) path = "/";
   if (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
   const auto first = std::ranges::min_element(routes_, {}, [&](const Route& route) {
     return match(route.path, path).transform(std::ranges::size).value_or(SIZE_MAX);
@@ -76,13 +77,14 @@ Reply Router::answer(const Route& route, Request& request) const {
   };
   try {
     Result<Reply> reply = handled();
-    return reply ? std::move(*reply) : failure(request.path, reply.error());
+    return reply ? std::move(*reply) : failure(request, reply.error());
   } catch (const std::exception& cause) {
-    return failure(request.path, error("internal", "the server failed: {}", cause.what()));
+    return failure(request, error("internal", "the server failed: {}", cause.what()));
   }
 }
 
-Reply Router::failure(std::string_view path, const Error& cause) const {
+Reply Router::failure(const Request& request, const Error& cause) const {
+  const std::string& path = request.path;
   const std::string message =
       json_string(replace_invalid_utf8(secrets_.masked(cause.message + (cause.help.empty() ? "" : "; " + cause.help))));
   Reply reply{.status = status_of(cause)};
@@ -95,7 +97,11 @@ Reply Router::failure(std::string_view path, const Error& cause) const {
   } else {
     reply.body = fmt::format(R"({{"status":"fail","message":{}}})", message);
   }
-  if (reply.status == 401) reply.headers.emplace_back("WWW-Authenticate", R"(Basic realm="erne", charset="UTF-8")");
+  // On a challenge of the first kind, a browser shows a dialog of its own, which a script does not want.
+  if (reply.status == 401)
+    reply.headers.emplace_back("WWW-Authenticate", !request.headers.contains("x-requested-with")
+                                                       ? R"(Basic realm="erne", charset="UTF-8")"
+                                                       : R"(Bearer realm="erne")");
   return reply;
 }
 

@@ -38,13 +38,14 @@ class Router {
 
   void add(Route route) { routes_.push_back(std::move(route)); }
   [[nodiscard]] std::span<const Route> routes() const { return routes_; }
+  [[nodiscard]] const Gate& gate() const { return gate_; }
   [[nodiscard]] const std::string& context_path() const { return context_path_; }
 
   /// From the head alone, so that the body of a request that is refused is never kept.
   [[nodiscard]] Result<const Route*> find(Request& request) const;
   [[nodiscard]] Reply answer(const Route& route, Request& request) const;
   /// In Eagle's shapes under /rest, and elsewhere in SeaTunnel's.
-  [[nodiscard]] Reply failure(std::string_view path, const Error& cause) const;
+  [[nodiscard]] Reply failure(const Request& request, const Error& cause) const;
 
   void count(int status) const { ++replies_[std::clamp(status / 100, 1, 5) - 1]; }
   /// Of those whose status starts with this digit.

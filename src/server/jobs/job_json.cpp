@@ -133,4 +133,43 @@ std::string job_json(const JobRecord& record) {
   return event::to_text(json);
 }
 
+Json number_or_null(std::optional<int64_t> number) { return number ? Json(*number) : Json(); }
+
+std::string summary_json(const JobRecord& record) {
+  const auto time = [](int64_t milliseconds) { return milliseconds != 0 ? Json(milliseconds) : Json(); };
+  const auto text = [](const std::string& given) { return given.empty() ? Json() : Json(given); };
+  const Vitals& vitals = record.vitals;
+  const Vitals live = is_final(record.state) ? Vitals() : vitals;
+  return event::to_text({{"jobId", std::to_string(record.id)},
+                         {"name", record.name},
+                         {"status", name_of(record.state)},
+                         {"mode", text(vitals.mode)},
+                         {"created", time(record.created)},
+                         {"started", time(record.started)},
+                         {"ended", time(record.ended)},
+                         {"failure", text(record.failure)},
+                         {"restorable", is_final(record.state) && record.state != JobState::Finished},
+                         {"rowsRead", record.total(JobRecord::kReceived).rows},
+                         {"rowsWritten", record.total(JobRecord::kWritten).rows},
+                         {"rowsRejected", vitals.rejected},
+                         {"readRate", live.read_rate},
+                         {"writeRate", live.write_rate},
+                         {"backpressure", live.backpressure},
+                         {"lagRows", number_or_null(live.lag_rows)},
+                         {"lagMillis", number_or_null(live.lag_millis)},
+                         {"lastCheckpoint", time(vitals.last_checkpoint)}});
+}
+
+std::string details_json(const JobRecord& record, const JobDetails& details) {
+  std::string text = summary_json(record);
+  text.pop_back();
+  text += fmt::format(R"(,"env":{},"steps":{})", record.env, details.steps);
+  for (size_t list = 0; list < details.lists.size(); ++list) {
+    std::vector<std::string> items(details.lists[list].begin(), details.lists[list].end());
+    if (list != JobDetails::kRates) std::ranges::reverse(items);
+    text += fmt::format(R"(,"{}":[{}])", JobDetails::kListNames[list], join(items, ","));
+  }
+  return text + "}";
+}
+
 }  // namespace erne::server

@@ -38,6 +38,22 @@ struct Amount {
   }
 };
 
+/// What lists of jobs show of the details of each.
+struct Vitals {
+  /// Empty if it was never planned.
+  std::string mode;
+  uint64_t rejected = 0;
+  int64_t last_checkpoint = 0;
+  /// Its lineage as JSON, or null.
+  std::shared_ptr<const std::string> flows;
+
+  double read_rate = 0;
+  double write_rate = 0;
+  double backpressure = 0;
+  std::optional<int64_t> lag_rows;
+  std::optional<int64_t> lag_millis;
+};
+
 /// What is known of a job, without a secret.
 struct JobRecord {
   enum Measure : uint8_t { kReceived, kWritten, kCommitted };
@@ -63,6 +79,7 @@ struct JobRecord {
   size_t queued = 0;
   uint64_t rejected = 0;
   event::CheckpointCompleted checkpoint;
+  Vitals vitals;
 
   [[nodiscard]] Amount total(Measure measure) const;
   /// Such a job is kept until it is restored or deleted.
@@ -78,6 +95,7 @@ class JobFolder {
 
   [[nodiscard]] fs::path state() const { return path_ / "state"; }
   [[nodiscard]] fs::path log() const { return path_ / "job.log"; }
+  [[nodiscard]] fs::path details() const { return path_ / "details"; }
 
   /// Without a record, it holds no job.
   [[nodiscard]] bool has_record() const;

@@ -6,30 +6,14 @@
 #include "engine/local/state_directory.h"
 #include "engine/local/summary.h"
 #include "server/jobs/job_json.h"
+#include "server/jobs/job_request.h"
 
 namespace erne::server {
 namespace {
 
 constexpr std::chrono::seconds kPatienceWhenCanceled{5};
 constexpr std::chrono::seconds kPatienceWhenSuspended{20};
-
-void reach_outside(const Submission& submission, const Confinement& confinement, JobRequest& request) {
-  request.environment = [&](const std::string& name) -> std::optional<std::string> {
-    if (submission.environment.contains(name)) return submission.environment.at(name);
-    return confinement.allows_environment && name != "ERNE_TOKEN" && name != "ERNE_READ_TOKEN"
-               ? config::environment_variable(name)
-               : std::nullopt;
-  };
-  request.includer = [&](const std::string& path) -> Result<SourcePtr> {
-    if (const auto sent = submission.included.find(path); sent != submission.included.end())
-      return sent->second.empty() ? nullptr : std::make_shared<const SourceText>(path, sent->second);
-    if (!confinement.allows_includes)
-      return error("forbidden", "a submitted job cannot include the server's files")
-          .with_help("submit it with `erne run --server`, which sends them along, or set `server.jobs.allow_include`");
-    ERNE_TRY(confinement.admit(path));
-    return config::include_from_disk(path);
-  };
-}
+constexpr std::chrono::seconds kBetweenSavesOfDetails{15};
 
 }  // namespace
 
@@ -40,8 +24,10 @@ JobRun::JobRun(const JobSurroundings& around, JobRecord record, Submission submi
       folder_(around.jobs, id_),
       log_(folder_.log()),
       host_({[this](std::string_view data) { return log_.write(secrets_.masked(data)); },
-             [this](const Error& warning) { say(render(warning, Severity::Warning)); }, this}),
+             [this](const Error& warning) { say(render(warning, Severity::Warning)); }, this,
+             std::bind_front(&JobRun::tap, this), true}),
       secrets_(around.secrets),
+      watch_(JobDetails::load(folder_)),
       record_(std::move(record)) {}
 
 Status JobRun::plan() {
@@ -57,18 +43,10 @@ Status JobRun::plan() {
 }
 
 Status JobRun::plan(bool retries) {
-  JobRequest request{.file = std::make_shared<const SourceText>(submission_.file_name, submission_.text),
-                     .variables = submission_.variables,
-                     .state_directory = folder_.state(),
-                     .defaults = around_.settings.defaults,
-                     .saved_state = std::bind_front(StateDirectory::position_of, folder_.state()),
-                     .confinement = around_.confinement};
-  reach_outside(submission_, *around_.confinement, request);
   Diagnostics diagnostics;
-  diagnostics.secrets = around_.secrets;
-  for (const auto& [name, value] : submission_.environment) {
-    if (is_secret_name(name)) diagnostics.secrets.add(value);
-  }
+  JobRequest request = confined_request(submission_, around_, diagnostics);
+  request.state_directory = folder_.state();
+  request.saved_state = std::bind_front(StateDirectory::position_of, folder_.state());
   if (retries) {
     request.before_retry = [&](const Error& warning, Milliseconds pause) {
       log_.say(diagnostics.secrets.masked(render(warning, Severity::Warning)));
@@ -81,6 +59,7 @@ Status JobRun::plan(bool retries) {
     reporter_ = std::make_unique<JobReporter>(*job_, around_.settings, around_.plugin_directories, Severity::Warning,
                                               diagnostics);
     reporter_->tap([this](const event::Message& message) {
+      watch_.see(message);
       around_.events.post(id_, message.json);
       around_.told(message.json, job_->settings.name);
     });
@@ -92,13 +71,16 @@ Status JobRun::plan(bool retries) {
     mistakes.transient = diagnostics.may_pass();
     return mistakes;
   }
+  watch_.describe(*job_, secrets_, around_.settings.naming, submission_.text);
   const std::scoped_lock lock(mutex_);
+  taps_ = std::make_shared<JobTaps>(*job_, secrets_);
   describe_job(*job_, secrets_, record_);
   return {};
 }
 
 Status JobRun::save() {
   ERNE_TRY(folder_.save(submission_));
+  ERNE_TRY(watch_.details(false).save(folder_));
   return folder_.save(record());
 }
 
@@ -114,6 +96,7 @@ void JobRun::start() {
     } catch (const std::exception& failure) {
       conclude({.failure = error("internal", "the job cannot go on: {}", failure.what())});
     }
+    if (taps_) taps_->close();
     is_done_ = true;
   });
 }
@@ -125,7 +108,16 @@ void JobRun::run() {
   }
   say(remarks_);
   begun_ = Clock::now();
-  const RunResult result = run_job(*job_, folder_.state(), host_, std::bind_front(&JobRun::measure, this));
+  Clock::time_point saved = begun_;
+  const RunResult result = run_job(*job_, folder_.state(), host_, [&](const Progress& progress) {
+    measure(progress);
+    watch_.measure(progress);
+    if (Clock::now() - saved < kBetweenSavesOfDetails) return;
+    keep_details();
+    saved = Clock::now();
+  });
+  watch_.settle(result);
+  keep_details();
   if (result.failure) say(render(*result.failure));
   if (!result.stages.empty()) {
     say(summarize(*job_, result, Clock::now() - begun_));
@@ -137,6 +129,16 @@ void JobRun::run() {
 void JobRun::measure(const Progress& progress) {
   const std::scoped_lock lock(mutex_);
   measure_job(*job_, progress, std::max(std::chrono::duration<double>(Clock::now() - begun_).count(), 0.001), record_);
+}
+
+void JobRun::tap(size_t stage, size_t output, const Batch& batch) {
+  taps_->offer(stage, output, batch);
+  if (output == job_->stages[stage].dead_letters) watch_.see_dead_letters(batch);
+}
+
+void JobRun::keep_details() {
+  if (const Status saved = watch_.details(false).save(folder_); !saved)
+    log_.say(render(saved.error(), Severity::Warning));
 }
 
 void JobRun::conclude(const RunResult& result) {
@@ -201,7 +203,14 @@ void JobRun::press() {
 
 JobRecord JobRun::record() const {
   const std::scoped_lock lock(mutex_);
-  return record_;
+  JobRecord record = record_;
+  record.vitals = watch_.vitals();
+  return record;
+}
+
+std::shared_ptr<JobTaps> JobRun::taps() const {
+  const std::scoped_lock lock(mutex_);
+  return is_final(record_.state) ? nullptr : taps_;
 }
 
 void JobRun::begin(const Start& start, Host& host) {
@@ -211,6 +220,7 @@ void JobRun::begin(const Start& start, Host& host) {
 }
 
 void JobRun::report(const event::Event& event) {
+  watch_.see(event);
   event::Event told = event;
   std::unique_lock lock(mutex_);
   if (const auto* checkpoint = std::get_if<event::CheckpointCompleted>(&event.body)) {

@@ -6,7 +6,8 @@
 #include "report/job_reporter.h"
 #include "server/jobs/event_feed.h"
 #include "server/jobs/job_log.h"
-#include "server/jobs/job_record.h"
+#include "server/jobs/job_taps.h"
+#include "server/jobs/job_watch.h"
 
 namespace erne::server {
 
@@ -51,6 +52,9 @@ class JobRun final : private JobObserver {
   void press();
 
   [[nodiscard]] JobRecord record() const;
+  [[nodiscard]] JobDetails details() const { return watch_.details(true); }
+  /// Null until it is planned, and once it has ended.
+  [[nodiscard]] std::shared_ptr<JobTaps> taps() const;
   /// The warnings and notes of `plan`. Not after `start`.
   [[nodiscard]] const std::string& remarks() const { return remarks_; }
   [[nodiscard]] bool is_done() const { return is_done_; }
@@ -62,6 +66,8 @@ class JobRun final : private JobObserver {
   void run();
   void conclude(const RunResult& result);
   void measure(const Progress& progress);
+  void tap(size_t stage, size_t output, const Batch& batch);
+  void keep_details();
   void say(std::string_view message) { log_.say(secrets_.masked(message)); }
   /// With the lock held.
   void keep();
@@ -77,6 +83,7 @@ class JobRun final : private JobObserver {
   JobLog log_;
   LocalHost host_;
   Secrets secrets_;
+  JobWatch watch_;
   std::string remarks_;
   std::unique_ptr<Job> job_;
   std::unique_ptr<JobReporter> reporter_;
@@ -84,6 +91,8 @@ class JobRun final : private JobObserver {
 
   mutable std::mutex mutex_;
   JobRecord record_;
+  /// It is set before the job runs, whose threads therefore need no lock.
+  std::shared_ptr<JobTaps> taps_;
   bool is_suspended_ = false;
   std::optional<Clock::time_point> patient_until_;
   std::atomic<bool> is_done_ = false;

@@ -46,6 +46,7 @@ Status JobService::resume() {
 Status JobService::load(int64_t id) {
   ERNE_ASSIGN(JobRecord record, folder(id).record());
   if (is_final(record.state)) {
+    record.vitals = JobDetails::load(folder(id)).vitals;
     records_.emplace(id, std::move(record));
     return {};
   }
@@ -157,6 +158,26 @@ std::optional<JobRecord> JobService::find(int64_t id) const {
   const std::scoped_lock lock(mutex_);
   if (runs_.contains(id)) return runs_.at(id)->record();
   return records_.contains(id) ? std::optional(records_.at(id)) : std::nullopt;
+}
+
+Result<std::pair<JobRecord, JobDetails>> JobService::details(int64_t id) const {
+  std::unique_lock lock(mutex_);
+  if (runs_.contains(id)) {
+    // In this order, a job that has ended never comes with the figures of one that runs.
+    JobRecord record = runs_.at(id)->record();
+    return std::pair(std::move(record), runs_.at(id)->details());
+  }
+  if (!records_.contains(id)) return no_job("not-found", id);
+  JobRecord record = records_.at(id);
+  lock.unlock();
+  return std::pair(std::move(record), JobDetails::load(folder(id)));
+}
+
+Result<std::shared_ptr<JobTaps>> JobService::taps(int64_t id) const {
+  const std::scoped_lock lock(mutex_);
+  if (!runs_.contains(id) && !records_.contains(id)) return no_job("not-found", id);
+  if (std::shared_ptr<JobTaps> taps = runs_.contains(id) ? runs_.at(id)->taps() : nullptr) return taps;
+  return error("conflict", "the job {} is not running", id).with_help("only a running job has rows to sample");
 }
 
 std::vector<JobRecord> JobService::list(const std::function<bool(JobState)>& is_wanted) const {

@@ -35,9 +35,13 @@ class JobService {
   Status remove(int64_t id);
 
   [[nodiscard]] std::optional<JobRecord> find(int64_t id) const;
+  [[nodiscard]] Result<std::pair<JobRecord, JobDetails>> details(int64_t id) const;
+  /// Of one that runs.
+  [[nodiscard]] Result<std::shared_ptr<JobTaps>> taps(int64_t id) const;
   /// Those that `is_wanted` has the state of, with the latest first.
   [[nodiscard]] std::vector<JobRecord> list(const std::function<bool(JobState)>& is_wanted) const;
   [[nodiscard]] std::map<JobState, size_t> counts() const;
+  [[nodiscard]] const JobSurroundings& surroundings() const { return around_; }
   [[nodiscard]] JobFolder folder(int64_t id) const { return {around_.jobs, id}; }
 
   /// About once a second: takes in the runs that are done, presses those that do not stop, and expires history.

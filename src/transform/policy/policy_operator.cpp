@@ -117,6 +117,10 @@ class PolicyOperator final : public Operator {
     return !slowest_ || slowest_->channel == channel || merger_.held() < kRowsHeldGladly;
   }
 
+  [[nodiscard]] std::optional<int64_t> watermark() const override {
+    return in_event_time() ? std::optional(merger_.watermark()) : std::nullopt;
+  }
+
   [[nodiscard]] std::string snapshot() const override {
     Serializer out;
     parts_.save(out.count(kStateVersion).count(in_event_time() ? 1 : 0));

@@ -36,6 +36,10 @@ class TimeMerger {
 
   /// The split that all held rows wait for.
   [[nodiscard]] std::optional<Origin> slowest() const;
+  /// The least among the splits that are waited for, or without any, the time of the last row.
+  [[nodiscard]] int64_t watermark() const {
+    return frontiers_.empty() ? delivered_ : std::max(delivered_, frontiers_.begin()->first);
+  }
   /// The first counts watermarks too, and is quick.
   [[nodiscard]] size_t held() const { return held_; }
   [[nodiscard]] size_t held_rows() const;

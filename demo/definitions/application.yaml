@@ -1,0 +1,3 @@
+siteId: eu-west
+appType: SYSTEM_METRIC_APP
+configuration: {host: erne-server}

@@ -1,0 +1,2 @@
+- {siteId: eu-west, siteName: Europe West, description: Two web servers and a database for customers in Europe.}
+- {siteId: us-east, siteName: US East, description: Two web servers and a database for customers in America.}
