@@ -185,7 +185,9 @@ Status Demo::advance() {
     readings += shop_.host_lines(logged_until_ += std::chrono::seconds(1));
     // A backlog of orders would dwarf the rates that follow.
     if (now - logged_until_ < std::chrono::seconds(5)) checkouts += shop_.checkout_lines(logged_until_);
-    if (logged_until_ != std::chrono::floor<std::chrono::minutes>(logged_until_)) continue;
+  }
+  if (now - swept_at_ >= std::chrono::seconds(10)) {
+    swept_at_ = now;
     for (const std::string_view name : kGrowingDatasets) folder_.sweep(name);
   }
   ERNE_TRY(folder_.append("logs/hosts.log", readings));

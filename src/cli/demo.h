@@ -35,6 +35,7 @@ class Demo {
   Settings::Server server_;
   DemoShop shop_;
   DemoShop::Second logged_until_;
+  DemoShop::Second swept_at_;
 };
 
 }  // namespace erne::cli

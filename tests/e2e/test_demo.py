@@ -76,7 +76,7 @@ def test_orders_pass_through_the_lake_into_revenue(demo):
 
 def test_some_checkouts_are_rejected(demo):
     def rejected():
-        files = [path for path in (shop_of(demo) / "lake/rejected").glob("*.json")]
+        files = shop_of(demo).glob("lake/rejected/*.json")
         return [json.loads(line) for path in files for line in path.read_text().splitlines()]
 
     wait_until(rejected)
@@ -86,17 +86,17 @@ def test_some_checkouts_are_rejected(demo):
 def test_definitions(demo):
     rules = Alerting(demo)
     assert {site["siteId"] for site in demo.call("GET", "/rest/sites")["data"]} == {"eu-west", "us-east"}
-    policies = [own for own in rules("GET", "/policies") if not own["name"].endswith("_eu-west")]
+    policies = [own for own in rules("GET", "policies") if not own["name"].endswith("_eu-west")]
     assert Counter(own["policyStatus"] for own in policies) == {"ENABLED": 9, "DISABLED": 1}
     assert all(own["description"] and own["alertDefinition"]["subject"] for own in policies)
-    assert {own["name"] for own in rules("GET", "/publishments")} == {"alert-log", "on-call"}
-    assert [own["policyId"] for own in rules("GET", "/silences")] == ["disk-filling"]
+    assert {own["name"] for own in rules("GET", "publishments")} == {"alert-log", "on-call"}
+    assert [own["policyId"] for own in rules("GET", "silences")] == ["disk-filling"]
 
 
 def test_alerts_fire_at_once_and_are_delivered_or_silenced(demo):
     def live():
         alerts = demo.call("GET", "/rest/metadata/alerts", startTime=demo.began)
-        return {(own["policyId"], delivery["status"]) for own in alerts for delivery in own["deliveries"]}
+        return {(own["policyId"], delivery["status"]) for own in alerts for delivery in own["deliveries"].values()}
 
     wanted = {(name, "delivered") for name in ("cpu-saturated", "overload-slows-shop", "job-failed")}
     wait_until(lambda: live() >= wanted | {("disk-filling", "silenced")})
@@ -151,6 +151,19 @@ def test_lineage_leads_from_revenue_back_to_the_checkout(demo):
 
     wait_until(lambda: ("lake/orders", "total_eur") in sources("revenue", "reports/revenue", "revenue_eur"))
     wait_until(lambda: ("logs/checkout.log", "unit_cents") in sources("orders", "lake/orders", "total_eur"))
+
+
+def test_old_files_are_removed_and_large_logs_rotated(serve, scratch):
+    server = await_console(serve("--demo", TMPDIR=str(scratch)))
+    shop = shop_of(server)
+    wait_until(lambda: list(shop.glob("lake/orders/*.parquet")))
+    [old, *_] = shop.glob("lake/orders/*.parquet")
+    os.utime(old, (0, 0))
+    with (shop / "logs/checkout.log").open("ab", buffering=0) as log:
+        log.write((json.dumps({"qty": 0, "sku": "x" * 1024}) + "\n").encode() * 4096)
+    wait_until(lambda: not old.exists() and (shop / "logs/checkout.log.1").exists())
+    rotated = now()
+    wait_until(lambda: server.query("Revenue[]{*}", startTime=rotated))
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
