@@ -1,4 +1,10 @@
-import { autocompletion, closeBrackets, closeBracketsKeymap, type CompletionSource } from "@codemirror/autocomplete";
+import {
+  autocompletion,
+  closeBrackets,
+  closeBracketsKeymap,
+  insertBracket,
+  type CompletionSource,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching, type Language, syntaxHighlighting } from "@codemirror/language";
 import { type Diagnostic, lintKeymap, setDiagnostics } from "@codemirror/lint";
@@ -42,6 +48,19 @@ function diagnosticsOf({ text, remarks }: Verdict): Diagnostic[] {
   });
 }
 
+/** Left to itself, Chrome carries the colour of the old text over in an inline style, which the security policy forbids. */
+const TYPING_OVER = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { state } = view;
+    if (inputType !== "insertText" || !data || state.selection.main.empty || state.readOnly) return false;
+    view.dispatch(
+      insertBracket(state, data) ??
+        state.update(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true }),
+    );
+    return true;
+  },
+});
+
 /** Tab is left to the browser, so that the keyboard is never caught in it. */
 export function Editor({
   label,
@@ -72,6 +91,7 @@ export function Editor({
       history(),
       bracketMatching(),
       closeBrackets(),
+      TYPING_OVER,
       tooltips({ position: "fixed" }),
       autocompletion({ icons: false, override: [(context) => latest().complete?.(context) ?? null] }),
       keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap, ...lintKeymap]),

@@ -36,6 +36,10 @@ function layOut([nodes, edges]: Shape, isVertical: boolean) {
   return { corners, height: Math.max(0, ...corners.map(({ y }, index) => y + (nodes[index]?.[2] ?? 0))) };
 }
 
+function useLayout(shape: string, isVertical: boolean) {
+  return useMemo(() => layOut(JSON.parse(shape) as Shape, isVertical), [shape, isVertical]);
+}
+
 function BoxNode({ data, sourcePosition = Position.Right, targetPosition = Position.Left }: NodeProps<Box>): ReactNode {
   return (
     <>
@@ -66,7 +70,7 @@ export function Graph({ label, nodes, edges, leastHeight = 200 }: Props): ReactN
     nodes.map(({ id, width, height }) => [idOf(id), width, height]),
     edges.map(({ from, to, label = "" }) => [idOf(from), idOf(to), label.length * LABEL_WIDTH_PER_LETTER]),
   ] satisfies Shape);
-  const layout = useMemo(() => layOut(JSON.parse(shape) as Shape, isVertical), [shape, isVertical]);
+  const layout = useLayout(shape, isVertical);
   const boxes = nodes.map(({ id, width, height, content }, index): Box => ({
     id: idOf(id),
     type: "box",

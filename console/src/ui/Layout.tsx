@@ -113,7 +113,7 @@ export function Facts({ facts }: { facts: [string, ReactNode][] }): ReactNode {
   return (
     <dl className="facts">
       {facts
-        .filter(([, value]) => value || value === 0)
+        .filter(([, value]) => Boolean(value) || value === 0)
         .map(([name, value]) => (
           <div key={name}>
             <dt>{name}</dt>
