@@ -262,6 +262,15 @@ def test_a_backtest_of_stored_events_gives_what_the_policy_would_have(alerting):
     assert alerting.alerts() == alerting("GET", "policies") == []
 
 
+def test_the_samples_of_a_long_backtest_leave_out_no_host(alerting):
+    alerting.post(*(reading(number, f"h{number % 8}") for number in range(10_000)))
+    draft = policy(query="from metrics[value < 0] insert into out")
+    samples = [own["data"] for own in alerting("POST", "policies/backtest", {"policy": draft})["samples"]]
+    assert 900 < len(samples) < 2000 and len({own["host"] for own in samples}) == 8
+    values = [own["value"] for own in samples]
+    assert values == sorted(values) and values[0] < 100 and values[-1] > 9900
+
+
 def test_a_backtest_of_uploaded_events_runs_on_their_own_time(alerting):
     quiet = policy(
         query="from every a = metrics -> not metrics[host == a.host] for 10 min select a.host insert into out"
@@ -284,6 +293,8 @@ def test_the_history_is_searched_and_paged(alerting):
         94,
         95,
     ]
+    assert len(alerting("GET", "alerts?severity=fatal&severity=warning&siteId=east&siteId=default")) == 10
+    assert "`size` is given twice" in alerting("GET", "alerts?size=1&size=2", status=400)["message"]
     first = alerting("GET", "alerts", size=6)
     assert (first + alerting("GET", "alerts", after=first[-1]["alertId"]))[::-1] == alerting.alerts()
     assert alerting.alerts(startTime=now() + 1) == []

@@ -90,7 +90,7 @@ def test_the_cleaning_example(work):
 @pytest.mark.parametrize("page", [*PAGES, *reference_pages.DIRECTORY.glob("*.md")], ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", re.sub("(?s)```.*?```", "", page.read_text())):
-        headings = re.findall(r"^#+ (.*)", (page.parent / path).read_text(), re.MULTILINE)
+        headings = re.findall(r"^#+ (.*)", (page.parent / path).read_text(errors="replace"), re.MULTILINE)
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 

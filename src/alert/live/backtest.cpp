@@ -50,15 +50,13 @@ void Backtest::feed(const Rule::Input& input, const Value* row, int64_t own_time
   constexpr size_t kMostSamples = 2000;
   ++events_;
   arena_.reset();
-  if (holds(subjects_[&input - rule_->inputs.data()], {.slots = &row, .arena = &arena_}) && sampled_++ % stride_ == 0) {
+  if (holds(subjects_[&input - rule_->inputs.data()], {.slots = &row, .arena = &arena_}) && lots_() % odds_ == 0) {
     samples_.push_back({{"stream", input.stream->id},
                         {"timestamp", own_time != kNoTime ? own_time : now()},
                         {"data", json_of(input.fields, row)}});
     if (samples_.size() == kMostSamples) {
-      Json thinner = Json::array();
-      for (size_t index = 0; index < kMostSamples; index += 2) thinner.push_back(std::move(samples_[index]));
-      samples_ = std::move(thinner);
-      stride_ *= 2;
+      std::erase_if(samples_, [&](const Json& /*sample*/) { return lots_() % 2 == 0; });
+      odds_ *= 2;
     }
   }
   policies_.feed(input.stream->id, row, own_time);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <random>
+
 #include "alert/live/deduplicator.h"
 #include "alert/live/policy_set.h"
 
@@ -40,10 +42,10 @@ class Backtest {
   Json alerts_ = Json::array();
   /// For each input: the equalities of its guard, which pick the series that a threshold is about.
   std::vector<expr::Expr> subjects_;
-  /// Every `stride_`th event that meets them.
-  Json samples_ = Json::array();
-  uint64_t stride_ = 1;
-  uint64_t sampled_ = 0;
+  /// One in `odds_` of the events that meet them. They are drawn by lot, since every nth event can be the same host's.
+  std::vector<Json> samples_;
+  uint64_t odds_ = 1;
+  std::mt19937_64 lots_;
   Arena arena_;
 };
 

@@ -189,9 +189,9 @@ void add_alert_routes(Router& router, alert::AlertService& alerts) {
   };
   const std::vector<Route::Parameter> searching{{"size", "The most alerts: 100 unless it is given."},
                                                 {"after", "The id of the last one of the page before."},
-                                                {"policyId", "Only those of this policy."},
-                                                {"siteId", "Of this site."},
-                                                {"severity", "Of this severity."},
+                                                {"policyId", "Only those of these policies.", true},
+                                                {"siteId", "Of these sites.", true},
+                                                {"severity", "Of these severities.", true},
                                                 {"startTime", "From this time on, in milliseconds."},
                                                 {"endTime", "Before this time."}};
   add("GET", "streams", Read, "The streams that events can be posted to.", "Outcome", "", by(&Routes::streams));
@@ -216,7 +216,7 @@ void add_alert_routes(Router& router, alert::AlertService& alerts) {
       by(&Routes::test_stored));
   add("GET", "metadata/status", Read, "Figures of each data source, stream, policy and publishment.", "Object", "",
       by(&Routes::status),
-      {{"of", "Only `datasources`, `streams`, `policies` or `publishments`. It may be repeated."}});
+      {{"of", "Only `datasources`, `streams`, `policies` or `publishments`.", true}});
   for (const Section section : kSectionsWithFigures)
     add("GET", fmt::format("metadata/{}/{{name}}/status", facts_of(section).plural), Read, "The figures of one.",
         "Object", "", by(&Routes::status_of_one, section));

@@ -105,7 +105,7 @@ void add_inspection_routes(Router& router, const Services& services) {
   };
   add("/jobs", Read, "A page of jobs with their live figures: those that run, and then the latest.", "JobSummaries",
       &Routes::list,
-      {{"status", "Only those in this state. It may be repeated."},
+      {{"status", "Only those in these states.", true},
        {"name", "Only those with this in their name, in any case."},
        {"page", "From 1."},
        {"rows", "The size of a page: 50 unless it is given, and at most 1,000."}});

@@ -155,9 +155,12 @@ Json operation_of(const Route& route) {
                                        {"in", "path"},
                                        {"required", true},
                                        {"schema", schema_of("string")}});
-  for (const Route::Parameter& parameter : route.parameters)
-    operation["parameters"].push_back(
-        {{"name", parameter.name}, {"in", "query"}, {"description", parameter.doc}, {"schema", schema_of("string")}});
+  for (const Route::Parameter& parameter : route.parameters) {
+    operation["parameters"].push_back({{"name", parameter.name},
+                                       {"in", "query"},
+                                       {"description", parameter.doc},
+                                       {"schema", schema_of(parameter.repeats ? "string[]" : "string")}});
+  }
   if (!route.takes.empty()) operation["requestBody"]["content"] = content_of(route.takes);
   operation["responses"]["200"] = {{"description", "Done."}, {"content", content_of(route.gives)}};
   operation["responses"]["default"] = {{"description", "Why not."},

@@ -71,7 +71,10 @@ Reply Router::answer(const Route& route, Request& request) const {
     // Scripts in browsers add it to get past caches.
     request.parameters.take_all("_");
     QueryString others = request.parameters;
-    for (const Route::Parameter& parameter : route.parameters) others.take(parameter.name);
+    for (const Route::Parameter& parameter : route.parameters) {
+      if (parameter.repeats) others.take_all(parameter.name);
+      others.take(parameter.name);
+    }
     if (!route.reads_query) ERNE_TRY(others.finish());
     return route.handle(request);
   };

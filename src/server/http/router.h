@@ -14,6 +14,7 @@ struct Route {
   struct Parameter {
     std::string_view name;
     std::string_view doc;
+    bool repeats = false;
   };
 
   std::string_view method;

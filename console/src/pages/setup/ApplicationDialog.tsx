@@ -56,7 +56,12 @@ export function InstallDialog({ provider, sites, installed, onClose }: InstallPr
     const reply = await fetchJson<{ data: Application }>("rest/apps/install", {
       json: { siteId, appType: provider.type, configuration },
     });
-    if (starts && provider.executable) await fetchJson("rest/apps/start", { json: { appId: reply.data.appId } });
+    if (!starts || !provider.executable) return;
+    // It is installed either way, so a failure here is a remark, and no reason to install again.
+    return fetchJson("rest/apps/start", { json: { appId: reply.data.appId } }).then(
+      () => undefined,
+      (failure: Error) => ({ message: `It did not start: ${failure.message}` }),
+    );
   };
   return (
     <FormDialog
