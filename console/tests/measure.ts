@@ -24,9 +24,13 @@ const VIEWS: Record<string, Wanted> = {
 };
 
 function isComplete({ text, counted }: Wanted): number | false {
-  const legend = [...document.querySelectorAll("figcaption b")].map((own) => Number(own.textContent.replaceAll(",", "")));
+  const legend = [...document.querySelectorAll("figcaption b")].map((own) =>
+    Number(own.textContent.replaceAll(",", "")),
+  );
   const isCounted = counted === undefined || legend.reduce((sum, own) => sum + own, 0) === counted;
-  return isCounted && !document.querySelector(".waiting") && document.body.textContent.includes(text) && performance.now();
+  return (
+    isCounted && !document.querySelector(".waiting") && document.body.textContent.includes(text) && performance.now()
+  );
 }
 
 const browser = await chromium.launch(CHROMIUM);

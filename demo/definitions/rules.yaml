@@ -4,7 +4,8 @@ policies:
     siteId: eu-west
     definition:
       value: |
-        from metrics[site == 'eu-west' and metric == 'cpu']#window.externalTime(timestamp, 10 sec)
+        from metrics[site == 'eu-west' and metric == 'cpu']
+          #window.externalTime(timestamp, 10 sec)
         select host, math:round(avg(value)) as percent, timestamp
         group by host having percent > 85
         insert into alerts;
@@ -52,7 +53,8 @@ policies:
     siteId: us-east
     definition:
       value: |
-        from metrics[site == 'us-east' and metric == 'latency']#window.externalTime(timestamp, 10 sec)
+        from metrics[site == 'us-east' and metric == 'latency']
+          #window.externalTime(timestamp, 10 sec)
         select host, math:round(avg(value)) as mean, math:round(max(value)) as worst, timestamp
         group by host having mean > 400
         insert into alerts;
@@ -96,19 +98,19 @@ policies:
     alertDeduplications: [{outputStreamId: alerts, dedupIntervalMin: PT30M, dedupFields: [host]}]
 
   - name: host-silent
-    description: A host has sent no reading for ten seconds.
+    description: A host has sent no reading for 15 seconds.
     siteId: us-east
     inputStreams: [metrics]
     outputStreams: [alerts]
     definition:
       type: nodataalert
-      value: PT10S,provided,us-web-1,us-web-2,us-db-1
+      value: PT15S,provided,us-web-1,us-web-2,us-db-1
       properties: {nodataColumnName: host}
     alertDefinition:
       severity: FATAL
       category: HOSTS
       subject: $host has gone silent
-      body: No reading has come from $host for ten seconds. It may be down, or cut off from the network.
+      body: No reading has come from $host for 15 seconds. It may be down, or cut off from the network.
     alertDeduplications: [{outputStreamId: alerts, dedupIntervalMin: PT2M, dedupFields: [host]}]
 
   - name: card-testing
@@ -116,7 +118,8 @@ policies:
     siteId: eu-west
     definition:
       value: |
-        from orders[site == 'eu-west' and payment == 'declined']#window.externalTime(timestamp, 30 sec)
+        from orders[site == 'eu-west' and payment == 'declined']
+          #window.externalTime(timestamp, 30 sec)
         select customer, count() as declined, math:round(sum(total_eur)) as attempted_eur, timestamp
         group by customer having declined >= 8
         insert into alerts;

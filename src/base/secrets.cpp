@@ -37,9 +37,12 @@ void Secrets::add(std::string_view value) {
   constexpr size_t kShortest = 4;
   if (value.size() < kShortest) return;
   values_.emplace_back(value);
-  // As it stands in a job file, or in a row that is shown as JSON.
-  const std::string escaped = json_string(value);
-  if (escaped.size() > value.size() + 2) values_.push_back(escaped.substr(1, escaped.size() - 2));
+  // Escaped once, as in a job file or a row of JSON, and twice, as when such a row is itself shown as JSON.
+  for (int depth = 0; depth < 2; ++depth) {
+    const std::string escaped = json_string(values_.back());
+    if (escaped.size() == values_.back().size() + 2) break;
+    values_.push_back(escaped.substr(1, escaped.size() - 2));
+  }
 }
 
 std::string Secrets::masked(std::string_view text) const {

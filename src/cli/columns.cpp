@@ -37,7 +37,7 @@ std::string printable_json(std::string_view json) {
         json[at] == '\xC2' && at + 1 < json.size() && (static_cast<uint8_t>(json[at + 1]) & 0xE0U) == 0x80;
     at += is_c1 ? 1 : 0;
     if (is_c1 || json[at] == '\x7F')
-      out += fmt::format("\\u{:04x}", static_cast<uint8_t>(json[at]));
+      out += fmt::format("\\u{:04X}", static_cast<uint8_t>(json[at]));
     else
       out += json[at];
   }

@@ -81,6 +81,7 @@ Outcome rehearse(Job job, const Limits& limits, const std::function<void(const E
   LocalHost host(
       {.print = [](std::string_view /*text*/) { return Status(); }, .warn = warn, .tap = tap, .confirms = false});
   stop = [&host] { host.request_stop(); };
+  std::atomic<bool> has_given_up = false;
   const std::jthread timer([&](const std::stop_token& has_ended) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
@@ -89,10 +90,11 @@ Outcome rehearse(Job job, const Limits& limits, const std::function<void(const E
     stop();
     if (!limits.grace) return;
     std::condition_variable_any().wait_for(lock, has_ended, *limits.grace, [] { return false; });
+    has_given_up = !has_ended.stop_requested();
     host.abandon_signal().raise();
   });
   outcome.result = run_job(job, std::nullopt, host);
-  if (std::optional<Error>& failure = outcome.result.failure; failure && failure->code == "abandoned")
+  if (std::optional<Error>& failure = outcome.result.failure; failure && has_given_up)
     failure = error("timeout", "a source did not answer in time").at(failure->span);
   return outcome;
 }

@@ -98,28 +98,28 @@ void declare_server(Declaration<Settings>& declaration) {
       .optional("server.bind", own(&Server::bind),
                 "The address that `erne serve` listens on. Any but loopback needs a token.")
       .ignored("seatunnel.engine.http.enable-http", "`erne serve` always speaks HTTP or HTTPS, and `erne run` neither")
-      .optional("seatunnel.engine.http.port", own(&Server::port), "Its port. 0 takes any that is free.")
+      .optional("seatunnel.engine.http.port", own(&Server::port), "The server's port. 0 takes any that is free.")
       .between(0, UINT16_MAX)
       .optional("seatunnel.engine.http.enable-dynamic-port", own(&Server::tries_other_ports),
-                "Whether it tries the next ports if that is taken.")
-      .optional("seatunnel.engine.http.port-range", own(&Server::port_range), "How many of them.")
+                "Whether the server tries the next ports if its own is taken.")
+      .optional("seatunnel.engine.http.port-range", own(&Server::port_range), "How many ports the server then tries.")
       .between(0, UINT16_MAX)
       .optional("seatunnel.engine.http.context-path", own(&Server::context_path),
                 "What stands before the path of every route.")
-      .optional("server.data", own(&Server::data), "Its data directory.")
+      .optional("server.data", own(&Server::data), "The server's data directory.")
       .optional("server.token", own(&Server::token), "The token that allows everything. `ERNE_TOKEN` wins over it.")
       .optional("server.read_token", own(&Server::read_token),
-                "One that allows only reading. `ERNE_READ_TOKEN` wins over it.")
+                "A token that allows only reading. `ERNE_READ_TOKEN` wins over it.")
       .optional("seatunnel.engine.http.enable-basic-auth", own(&Server::has_basic_auth),
-                "Whether the next two count as a token that allows everything.")
-      .optional("seatunnel.engine.http.basic-auth-username", own(&Server::basic_user), "The user.")
+                "Whether a user and a password count as a token that allows everything.")
+      .optional("seatunnel.engine.http.basic-auth-username", own(&Server::basic_user), "The user of basic authentication.")
       .optional("seatunnel.engine.http.basic-auth-password", own(&Server::basic_password),
-                "The password. Beyond loopback it must be another than the default.")
+                "The password of basic authentication. Beyond loopback it must not be the default.")
       .optional("server.tls.certificate", own(&Server::certificate),
                 "A PEM file with the certificate and its chain. The port then speaks only TLS.")
-      .optional("server.tls.key", own(&Server::key), "A PEM file with its key.")
+      .optional("server.tls.key", own(&Server::key), "A PEM file with the key of the server's certificate.")
       .optional("seatunnel.engine.http.enable-https", own(&Server::wants_https),
-                "With it, the server does not start without those two.")
+                "With it, the server does not start without a certificate and its key.")
       .optional("server.hosts", own(&Server::hosts),
                 "The names that clients may call the server by, beside those of loopback.")
       .optional("server.max_body", own(&Server::largest_body), "The largest body of a request.")
@@ -132,13 +132,13 @@ void declare_server(Declaration<Settings>& declaration) {
                 "The only folders that submitted jobs may read and write. Without it, any.")
       .optional(
           "server.jobs.allow_environment", own(&Server::allows_environment),
-          "Whether they may use the server's environment variables, and its logins to AWS, PostgreSQL and Kerberos.")
+          "Whether jobs may use the server's environment variables, and its logins to AWS, PostgreSQL and Kerberos.")
       .optional("server.jobs.allow_include", own(&Server::allows_includes),
-                "Whether they may `include` the server's files.")
+                "Whether jobs may `include` the server's files.")
       .optional("store.url", store(&Store::url),
                 "A `jdbc:postgresql://` URL, to keep entities there and not in the data directory.")
-      .optional("store.username", store(&Store::user), "Who logs in there.")
-      .optional("store.password", store(&Store::password), "That user's password.")
+      .optional("store.username", store(&Store::user), "Who logs in to the database of `store.url`.")
+      .optional("store.password", store(&Store::password), "The password of `store.username`.")
       .optional("store.query_timeout", store(&Store::query_timeout), "How long a query of entities may take.")
       .optional(
           "store.retention", store(&Store::retention),
@@ -152,27 +152,27 @@ void declare_alerts(Declaration<Settings>& declaration) {
       .optional("alerts.checkpoint_interval", own(&Alerts::checkpoint_interval),
                 "How often the alert service saves its state. A crash loses nothing in any case.")
       .optional("alerts.history", own(&Alerts::history), "How long the events of streams are kept for backtests.")
-      .optional("alerts.history_size", own(&Alerts::history_size), "The most that they take on disk.")
+      .optional("alerts.history_size", own(&Alerts::history_size), "The most that the events for backtests take on disk.")
       .optional("alerts.max_state_bytes", own(&Alerts::state_cap), "The cap on the state of each query of a policy.")
       .optional("alerts.max_waiting", own(&Alerts::most_waiting), "The most alerts that wait for each publishment.")
       .between(1, 1'000'000)
       .optional("alerts.kafka.servers", own(&Alerts::kafka_servers),
                 "The brokers of data sources and Kafka publishments that name none.")
       .optional("alerts.kafka.config", own(&Alerts::kafka_properties),
-                "The properties of the client for those brokers, such as for TLS and SASL.")
+                "The properties of the client for `alerts.kafka.servers`, such as for TLS and SASL.")
       .optional("application.mailService.mailSmtpServer", own(&Alerts::mail_server),
                 "The SMTP server of Email publishments that name none.")
       .optional("application.mailService.mailSmtpPort", own(&Alerts::mail_port),
-                "Its port: by default 25, 587 or 465, as the next says.")
+                "The SMTP server's port: by default 25, 587 or 465, as `mailSmtpConn` says.")
       .between(1, UINT16_MAX)
       .optional("application.mailService.mailSmtpConn", own(&Alerts::mail_connection),
-                "`plaintext`, `tls` for STARTTLS, or `ssl`.")
+                "How to reach the SMTP server: `plaintext`, `tls` for STARTTLS, or `ssl`.")
       .optional("application.mailService.mailSmtpAuth", own(&Alerts::mail_logs_in),
-                "Whether to log in. By default, if there is a user.")
-      .optional("application.mailService.mailSmtpUsername", own(&Alerts::mail_user), "That user.")
-      .optional("application.mailService.mailSmtpPassword", own(&Alerts::mail_password), "That user's password.")
+                "Whether to log in to the SMTP server. By default, if there is a user.")
+      .optional("application.mailService.mailSmtpUsername", own(&Alerts::mail_user), "Who logs in to the SMTP server.")
+      .optional("application.mailService.mailSmtpPassword", own(&Alerts::mail_password), "The password of `mailSmtpUsername`.")
       .optional("application.mailService.caFile", own(&Alerts::mail_authority_file),
-                "A PEM file with the certificate to trust there.")
+                "A PEM file with the certificate to trust for the SMTP server.")
       .optional("application.provider.dir", own(&Alerts::application_folders), "Folders with more applications.");
 }
 
@@ -193,17 +193,17 @@ Plugin settings_plugin() {
       .optional("seatunnel.engine.event-report-http.url", &Settings::report_url,
                 "Where events are posted, as JSON arrays.")
       .optional("seatunnel.engine.event-report-http.headers", &Settings::report_headers,
-                "More headers for those requests.")
+                "More headers for the requests that post events.")
       .optional("seatunnel.engine.checkpoint.interval", inside(&Settings::defaults, &JobDefaults::checkpoint_interval),
-                "For a STREAMING job without its own.")
+                "The time between checkpoints, for a STREAMING job that sets none.")
       .optional("seatunnel.engine.checkpoint.timeout", inside(&Settings::defaults, &JobDefaults::checkpoint_timeout),
-                "For a job with checkpoints and without its own.")
+                "How long a checkpoint may take, for a job that does not say.")
       .optional("events.log", &Settings::logs_events, "Whether each event is written to standard error.")
       .choice("events.names", &Settings::event_names, {"short", "lifecycle"},
               "With lifecycle, the HTTP report says `LIFECYCLE_READER_OPEN` for `READER_OPEN`, as SeaTunnel 2.3 does.")
       .optional("events.flush_timeout", &Settings::flush_timeout,
                 "How long the end of a job waits for handlers and lineage receivers.")
-      .optional("events.max_waiting", &Settings::most_waiting, "The most events that wait for each of them.")
+      .optional("events.max_waiting", &Settings::most_waiting, "The most events that wait for each handler and lineage receiver.")
       .between(1, 1'000'000)
       .optional("plugins", &Settings::plugins, "Settings for each handler plugin, under its name.")
       .optional("lineage.enable", inside(&Settings::defaults, &JobDefaults::lineage),
@@ -211,15 +211,15 @@ Plugin settings_plugin() {
       .optional("lineage.gravitino.address", inside(&Settings::gravitino, &Receiver::address),
                 "A Gravitino server, such as `http://localhost:8090`.")
       .optional("lineage.gravitino.token", inside(&Settings::gravitino, &Receiver::token),
-                "Its bearer token. Leave it out for simple authentication, which rejects one.")
+                "Gravitino's bearer token. Leave it out for simple authentication, which rejects one.")
       .optional("lineage.gravitino.namespace", inside(&Settings::gravitino, &Receiver::job_namespace),
-                "The namespace of jobs there, if it is not `lineage.namespace`.")
+                "The namespace of jobs in Gravitino, if it is not `lineage.namespace`.")
       .optional("lineage.url", inside(&Settings::receiver, &Receiver::address),
-                "Any other OpenLineage receiver. Without it, `OPENLINEAGE_URL`.")
+                "An OpenLineage receiver other than Gravitino. Without it, `OPENLINEAGE_URL`.")
       .optional("lineage.endpoint", &Settings::endpoint,
-                "What is added to that URL: `api/v1/lineage` if it has no path.")
+                "What is added to `lineage.url`: `api/v1/lineage` if it has no path.")
       .optional("lineage.token", inside(&Settings::receiver, &Receiver::token),
-                "Its bearer token. With `OPENLINEAGE_URL`, also `OPENLINEAGE_API_KEY`.")
+                "The bearer token for `lineage.url`. With `OPENLINEAGE_URL`, also `OPENLINEAGE_API_KEY`.")
       .optional("lineage.namespace", inside(&Settings::receiver, &Receiver::job_namespace),
                 "The namespace of jobs. Without it, `OPENLINEAGE_NAMESPACE` or else `erne`.")
       .optional("lineage.job_per_output", &Settings::names_job_by_output,

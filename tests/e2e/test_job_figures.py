@@ -114,14 +114,16 @@ def test_a_slow_sink_holds_its_source_back_and_lag_is_fresh_without_checkpoints(
     env = "job.mode = STREAMING, checkpoint.interval = 3600000"
     job_id = running(server, job(topic_block(kafka, topic, EARLIEST), web.block(), env=env))
     assert await_job(server, job_id, lambda own: own["lagRows"] == 0)["backpressure"] == 0
+    # Each is a batch of its own, until the sink's queue is full.
     for n in range(1, 18):
         kafka.send(topic, numbered(n, n))
-        await_job(server, job_id, lambda own, n=n: own["rowsRead"] == n)
+        await_job(server, job_id, lambda own, n=n: own["rowsRead"] == n or own["backpressure"] > 0.9)
     kafka.send(topic, numbered(18, 117))
-    held = await_job(server, job_id, lambda own: own["backpressure"] > 0.9 and own["lagRows"] == 100)
+    held = await_job(server, job_id, lambda own: own["backpressure"] > 0.9 and own["lagRows"] == 117 - own["rowsRead"])
+    assert held["lagRows"] >= 100
     source, sink = held["steps"]
-    assert (source["backpressure"], source["lagRows"]) == (held["backpressure"], 100)
-    assert (sink["backpressure"], sink["queued"], held["checkpoints"]) == (0, 16, [])
+    assert (source["backpressure"], source["lagRows"]) == (held["backpressure"], held["lagRows"])
+    assert (sink["backpressure"], sink["queued"], held["checkpoints"]) == (0, 8, [])
     is_open.set()
     await_job(server, job_id, lambda own: (own["rowsWritten"], own["lagRows"], own["backpressure"]) == (117, 0, 0))
 

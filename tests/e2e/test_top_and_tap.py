@@ -90,7 +90,7 @@ def test_tap_finds_a_step_by_number_id_or_label(server, erne, web):
     assert erne("tap", job_id, 1, "-n", 1).stdout.splitlines() == [
         "id   text",
         "int  string",
-        r'1    "a\u001b[2Jb\u009b2Jc\u007f"',
+        r'1    "a\u001B[2Jb\u009B2Jc\u007F"',
     ]
     for words in (["bad"], [1, "--output", "bad"]):
         assert '"x"' in json.loads(erne("tap", job_id, *words, "-n", 1, "--json").stdout)["rows"][0]["raw"]

@@ -1,4 +1,4 @@
-import { useCallback, useEffect, useState, useSyncExternalStore } from "react";
+import { type RefCallback, useCallback, useEffect, useState, useSyncExternalStore } from "react";
 
 /** The value, once it has not changed for a moment. */
 export function useSettled<T>(value: T, pause = 300): T {
@@ -32,6 +32,17 @@ export function useMedia(query: string): boolean {
 }
 
 export const useIsNarrow = (): boolean => useMedia("(max-width: 760px)");
+
+/** The width of the element that gets the ref, or 0 before it is there. */
+export function useWidth(): [RefCallback<HTMLElement>, number] {
+  const [width, setWidth] = useState(0);
+  const watch = useCallback((element: HTMLElement) => {
+    const observer = new ResizeObserver(() => setWidth(element.clientWidth));
+    observer.observe(element);
+    return () => observer.disconnect();
+  }, []);
+  return [watch, width];
+}
 
 export interface Store<T> {
   get: () => T;

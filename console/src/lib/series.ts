@@ -6,7 +6,8 @@ export interface Point {
   data: Row;
 }
 
-const MOST_GROUPS = 12;
+/** Beyond what a chart draws, since lines that mix two measures would say nothing. */
+const MOST_GROUPS = 40;
 
 /** The columns that can be drawn. Times and ids are numbers too, and so come last. */
 export function numberColumns(points: Point[]): string[] {

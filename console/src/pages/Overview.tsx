@@ -8,7 +8,7 @@ import { count, counted, NONE, rate } from "../lib/format";
 import { path, withQuery } from "../lib/url";
 import { Ago, Badge } from "../ui/Badges";
 import { LinkButton } from "../ui/Button";
-import { Card, Code, Page, Stat } from "../ui/Layout";
+import { Card, Code, Page, Prose, Stat } from "../ui/Layout";
 import { Empty, Loaded } from "../ui/States";
 import { Table } from "../ui/Table";
 import { type Firing, severityRank, useFiring } from "./alerts/counts";
@@ -182,8 +182,12 @@ export default function Overview(): ReactNode {
           {figure(policies.data?.counts.enabled)}
         </Stat>
       </div>
-      <div className="columns">
-        <Card title="Firing in the last 15 minutes" flush>
+      <div className="columns even">
+        <Card
+          title="Firing in the last 15 minutes"
+          flush
+          actions={(firing.data?.length ?? 0) > MOST_ROWS && <Link to="/alerts?range=15m">See all</Link>}
+        >
           <Loaded from={firing}>{(found) => <FiringTable firing={found} />}</Loaded>
         </Card>
         <Card title="Needs attention" flush>
@@ -202,7 +206,9 @@ export default function Overview(): ReactNode {
                     cell: ({ name, to, reason }) => (
                       <>
                         <Link to={to}>{name}</Link>
-                        <small className="clamped">{reason}</small>
+                        <small className="clamped">
+                          <Prose>{reason ?? ""}</Prose>
+                        </small>
                       </>
                     ),
                   },

@@ -1,7 +1,7 @@
 import dagre from "@dagrejs/dagre";
 import { Controls, type Edge, Handle, MarkerType, type Node, type NodeProps, Position, ReactFlow } from "@xyflow/react";
 import { type ReactNode, useMemo } from "react";
-import { useIsNarrow } from "../lib/hooks";
+import { useIsNarrow, useWidth } from "../lib/hooks";
 
 export interface GraphNode {
   id: string;
@@ -33,7 +33,8 @@ function layOut([nodes, edges]: Shape, isVertical: boolean) {
     const { x, y } = graph.node(id) as { x: number; y: number };
     return { x: x - width / 2, y: y - height / 2 };
   });
-  return { corners, height: Math.max(0, ...corners.map(({ y }, index) => y + (nodes[index]?.[2] ?? 0))) };
+  const { width = 0, height = 0 } = graph.graph() as { width?: number; height?: number };
+  return { corners, width, height };
 }
 
 function useLayout(shape: string, isVertical: boolean) {
@@ -51,7 +52,13 @@ function BoxNode({ data, sourcePosition = Position.Right, targetPosition = Posit
 }
 
 const NODE_TYPES = { box: BoxNode };
-const FIT = { maxZoom: 1, padding: "20px" } as const;
+/** The zoom buttons have the foot to themselves. */
+const MARGINS = { x: 12, top: 16, bottom: 44 };
+const FIT = {
+  maxZoom: 1,
+  padding: { x: `${MARGINS.x}px`, top: `${MARGINS.top}px`, bottom: `${MARGINS.bottom}px` },
+} as const;
+const MOST_HEIGHT = 680;
 
 interface Props {
   label: string;
@@ -61,8 +68,9 @@ interface Props {
 }
 
 /** It is laid out again only when its shape changes, and not with each new figure. */
-export function Graph({ label, nodes, edges, leastHeight = 200 }: Props): ReactNode {
+export function Graph({ label, nodes, edges, leastHeight = 160 }: Props): ReactNode {
   const isVertical = useIsNarrow();
+  const [holder, room] = useWidth();
   // The libraries put ids into selectors and object keys, where users' names would not be safe.
   const ids = new Map(nodes.map(({ id }, index) => [id, `n${index}`]));
   const idOf = (id: string) => ids.get(id) ?? "";
@@ -91,28 +99,32 @@ export function Graph({ label, nodes, edges, leastHeight = 200 }: Props): ReactN
     domAttributes: { "aria-hidden": true },
     markerEnd: { type: MarkerType.ArrowClosed, color: "var(--edge)", width: 14, height: 14 },
   }));
+  const zoom = Math.min(1, (room - 2 * MARGINS.x) / layout.width);
+  const height = Math.min(Math.max(layout.height * zoom + MARGINS.top + MARGINS.bottom, leastHeight), MOST_HEIGHT);
   return (
-    <div className="graph" style={{ height: Math.min(Math.max(layout.height + 40, leastHeight), 640) }}>
-      <ReactFlow
-        key={`${shape}${isVertical}`}
-        aria-label={label}
-        nodes={boxes}
-        edges={arrows}
-        nodeTypes={NODE_TYPES}
-        fitView
-        fitViewOptions={FIT}
-        minZoom={0.1}
-        nodesDraggable={false}
-        nodesFocusable={false}
-        edgesFocusable={false}
-        elementsSelectable={false}
-        zoomOnScroll={false}
-        zoomOnDoubleClick={false}
-        preventScrolling={false}
-        disableKeyboardA11y
-      >
-        <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
-      </ReactFlow>
+    <div ref={holder} className="graph" style={{ height }}>
+      {room > 0 && (
+        <ReactFlow
+          key={`${shape}${isVertical}${room}`}
+          aria-label={label}
+          nodes={boxes}
+          edges={arrows}
+          nodeTypes={NODE_TYPES}
+          fitView
+          fitViewOptions={FIT}
+          minZoom={0.1}
+          nodesDraggable={false}
+          nodesFocusable={false}
+          edgesFocusable={false}
+          elementsSelectable={false}
+          zoomOnScroll={false}
+          zoomOnDoubleClick={false}
+          preventScrolling={false}
+          disableKeyboardA11y
+        >
+          <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
+        </ReactFlow>
+      )}
     </div>
   );
 }

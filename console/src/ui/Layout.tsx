@@ -145,7 +145,7 @@ export function Code({ label, children }: { label: string; children: string }): 
   );
 }
 
-/** The descriptions of options and settings have `code` between backticks. */
+/** Descriptions and messages have `code` between backticks. One without a partner stays as it is. */
 export function Prose({ children }: { children: string }): ReactNode {
-  return children.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+  return children.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
 }

@@ -26,6 +26,7 @@ export function PointChart({ points, ...chart }: Props): ReactNode {
     <>
       {column !== undefined && columns.length > 1 && (
         <div className="row">
+          <span className="muted">Draw</span>
           <SelectField bare label="Column to draw" value={column} choices={columns} onChange={choose} />
         </div>
       )}

@@ -74,6 +74,12 @@ function timeTicks(_plot: uPlot, times: number[], _axis: number, _space: number,
   });
 }
 
+/** A short unit stands on the axis, and a long one in the legend. */
+function suffixOf(unit: Props["unit"]): string {
+  if (!unit || unit.length > 4) return "";
+  return /^[%/]/.test(unit) ? unit : ` ${unit}`;
+}
+
 export function TimeChart({ label, series: all, barWidth, marks, span, unit, height = 200, onZoom }: Props): ReactNode {
   const holder = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
@@ -83,6 +89,7 @@ export function TimeChart({ label, series: all, barWidth, marks, span, unit, hei
   const data = useMemo(() => aligned(series), [series]);
   const colors = series.map(colorOf).join("|");
   const hasBars = barWidth !== undefined;
+  const suffix = suffixOf(unit);
   const zooms = onZoom !== undefined;
   const latest = useEffectEvent(() => ({ data: hasBars ? stacked(data) : data, marks, span, onZoom }));
 
@@ -128,9 +135,8 @@ export function TimeChart({ label, series: all, barWidth, marks, span, unit, hei
         { ...axis, grid: { show: false }, size: 28, space: 80, values: timeTicks },
         {
           ...axis,
-          size: 52,
-          values: (_plot, ticks) =>
-            ticks.map((tick) => (hasBars && tick % 1 ? "" : compact(tick) + (unit === "%" ? unit : ""))),
+          size: 44 + 6 * suffix.length,
+          values: (_plot, ticks) => ticks.map((tick) => (hasBars && tick % 1 ? "" : compact(tick) + suffix)),
         },
       ],
       series: [
@@ -167,7 +173,7 @@ export function TimeChart({ label, series: all, barWidth, marks, span, unit, hei
       observer.disconnect();
       made.destroy();
     };
-  }, [colors, hasBars, height, isDark, unit, zooms]);
+  }, [colors, hasBars, height, isDark, suffix, zooms]);
 
   useEffect(() => plot.current?.setData(latest().data), [data, marks]);
 
@@ -206,7 +212,7 @@ export function TimeChart({ label, series: all, barWidth, marks, span, unit, hei
           </span>
         )}
         {all.length > series.length && <span>{all.length - series.length} more are not drawn</span>}
-        {unit && unit !== "%" && <span>in {unit}</span>}
+        {unit && !suffix && <span>in {unit}</span>}
       </figcaption>
     </figure>
   );

@@ -81,7 +81,7 @@ function Details({ alert }: { alert: Alert }): ReactNode {
   const query = textOf(alert.policyValue).trim();
   return (
     <>
-      <div className="columns">
+      <div className="columns even">
         <Card title="What happened">
           {textOf(alert.alertBody) && <p className="lines">{textOf(alert.alertBody)}</p>}
           <Facts

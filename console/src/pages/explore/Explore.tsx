@@ -38,6 +38,9 @@ const EXAMPLES: [about: string, state: Record<string, string>][] = [
   ["Jobs that have ended", { query: "ErneJob[]{*}", range: "7d" }],
 ];
 
+/** Every server has these types of Eagle's, which most never use. */
+const isStock = ({ fields = {} }: EntityType) => Object.keys(fields).join() === "value,status,message";
+
 function Start({ types }: { types: EntityType[] }): ReactNode {
   const columnsOf = ({ partition = [], tags, fields = {} }: EntityType) =>
     [...new Set([...partition, ...(tags ?? []), ...Object.keys(fields)])].join(", ");
@@ -64,7 +67,7 @@ function Start({ types }: { types: EntityType[] }): ReactNode {
       <Card title="Types of entities" flush>
         <PagedTable
           label="Types of entities"
-          rows={types}
+          rows={types.toSorted((one, other) => Number(isStock(one)) - Number(isStock(other)))}
           bounded
           columns={[
             {

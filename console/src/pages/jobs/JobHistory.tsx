@@ -6,7 +6,7 @@ import { bytes, count, duration, sentence } from "../../lib/format";
 import { without } from "../../lib/json";
 import { When } from "../../ui/Badges";
 import { SearchField } from "../../ui/Fields";
-import { Card, Chips } from "../../ui/Layout";
+import { Card, Chips, Prose } from "../../ui/Layout";
 import { Empty, Loaded } from "../../ui/States";
 import { Datum, Table } from "../../ui/Table";
 
@@ -44,8 +44,23 @@ export function Files({ job }: Props): ReactNode {
         rows={job.files}
         empty={<Empty title="No file has been committed">A file sink commits its files at checkpoints.</Empty>}
         columns={[
-          TIME,
-          { title: "Path", kind: "main", cell: (file) => <Datum value={file.path} /> },
+          { ...TIME, minor: true },
+          {
+            title: "File",
+            kind: "main",
+            cell: ({ path, time }) => {
+              const nameStart = path.lastIndexOf("/") + 1;
+              return (
+                <>
+                  <Datum value={path.slice(nameStart)} />
+                  <small>{path.slice(0, nameStart)}</small>
+                  <small className="narrow">
+                    <When time={time} />
+                  </small>
+                </>
+              );
+            },
+          },
           { title: "Rows", kind: "number", cell: (file) => count(file.rows) },
           { title: "Size", kind: "number", cell: (file) => bytes(file.bytes) },
           { title: "Checkpoint", kind: "number", minor: true, cell: (file) => file.checkpoint },
@@ -69,6 +84,7 @@ export function Rejected({ job }: Props): ReactNode {
         columns={[
           {
             title: "Time",
+            minor: true,
             cell: (row) => (
               <>
                 <When time={row.time} />
@@ -81,7 +97,10 @@ export function Rejected({ job }: Props): ReactNode {
             kind: "main",
             cell: (row) => (
               <>
-                {row.reason} <span className="muted">({row.position})</span>
+                <small className="narrow">
+                  <When time={row.time} />, in {row.step}
+                </small>
+                <Prose>{row.reason}</Prose> <span className="muted">({row.position})</span>
                 <small>
                   <Datum value={row.raw} />
                 </small>

@@ -58,5 +58,5 @@ export function LineageGraph({ network, shown, selected, related }: Props): Reac
       ...link,
       look: !related ? "" : related.has(link.from) && related.has(link.to) ? "traced" : "faded",
     }));
-  return <Graph label="Datasets and jobs" nodes={nodes} edges={edges} leastHeight={320} />;
+  return <Graph label="Datasets and jobs" nodes={nodes} edges={edges} leastHeight={240} />;
 }

@@ -2,6 +2,7 @@ import { GitFork, SearchX } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { type JobLineage, useLineage } from "../../api/lineage";
 import { count } from "../../lib/format";
+import { useIsNarrow } from "../../lib/hooks";
 import { useUrlState } from "../../lib/url";
 import { LinkButton } from "../../ui/Button";
 import { SearchField } from "../../ui/Fields";
@@ -13,6 +14,7 @@ import { MemberTable, Selection } from "./Selection";
 
 /** Beyond this, a graph can no longer be read, and takes long to lay out. */
 const MOST_DRAWN = 150;
+const MOST_DRAWN_ON_A_PHONE = 6;
 const DIRECTIONS = ["upstream", "downstream"] as const;
 
 function relatedTo(network: Network, id: string, column?: string): Map<string, string[]> {
@@ -36,6 +38,7 @@ function mentions({ job, dataset }: Member, text: string): boolean {
 
 function Explorer({ jobs }: { jobs: JobLineage[] }): ReactNode {
   const [{ node, column, text }] = useUrlState();
+  const isNarrow = useIsNarrow();
   const network = useMemo(() => networkOf(jobs), [jobs]);
   const related = useMemo(
     () => (node && network.members.has(node) ? relatedTo(network, node, column) : undefined),
@@ -59,12 +62,13 @@ function Explorer({ jobs }: { jobs: JobLineage[] }): ReactNode {
         </Empty>
       </Card>
     );
-  const drawn = all.length <= MOST_DRAWN ? all : all.filter(({ id }) => related?.has(id));
+  const drawn =
+    all.length <= (isNarrow ? MOST_DRAWN_ON_A_PHONE : MOST_DRAWN) ? all : all.filter(({ id }) => related?.has(id));
   const isDrawn = !text && drawn.length > 0 && drawn.length <= MOST_DRAWN;
   return (
     <>
       {node && !member && <Notice tone="warning">What this address selects is no longer in the lineage.</Notice>}
-      {!isDrawn && !text && (
+      {!isDrawn && !text && all.length > MOST_DRAWN && (
         <Notice tone="info">
           More than {count(MOST_DRAWN)} datasets and jobs are not drawn at once. Choose one to see what it is linked to.
         </Notice>

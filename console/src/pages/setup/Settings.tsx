@@ -1,6 +1,7 @@
 import { SearchX } from "lucide-react";
-import type { ReactNode } from "react";
+import { Fragment, type ReactNode } from "react";
 import { type Setting, useSettings } from "../../api/server";
+import { duration } from "../../lib/format";
 import { useUrlState } from "../../lib/url";
 import { SearchField, Segments } from "../../ui/Fields";
 import { Card, Page, Prose } from "../../ui/Layout";
@@ -28,7 +29,7 @@ function Value({ setting }: { setting: Setting }): ReactNode {
   ) : (
     <>
       <code>{setting.default}</code>
-      <small>The default</small>
+      <small>The default{setting.type === "duration" && `: ${duration(Number(setting.default))}`}</small>
     </>
   );
 }
@@ -52,7 +53,14 @@ function Groups({ settings }: { settings: Setting[] }): ReactNode {
             kind: "main",
             cell: ({ name, doc }) => (
               <>
-                <b className="mono">{name}</b>
+                <b className="mono">
+                  {name.split(/(?<=\.)/).map((part, index) => (
+                    <Fragment key={index}>
+                      {part}
+                      <wbr />
+                    </Fragment>
+                  ))}
+                </b>
                 <small>
                   <Prose>{doc}</Prose>
                 </small>

@@ -17,7 +17,7 @@ import { path, useUrlState, withQuery } from "../../lib/url";
 import { Ago, Badge } from "../../ui/Badges";
 import { ConfirmButton, DialogButton } from "../../ui/Dialog";
 import { SearchField } from "../../ui/Fields";
-import { Card, Chips, Page } from "../../ui/Layout";
+import { Card, Chips, Page, Prose } from "../../ui/Layout";
 import { Empty, Loaded } from "../../ui/States";
 import { PagedTable } from "../../ui/Table";
 import { RowActions } from "./RowActions";
@@ -60,7 +60,9 @@ function StreamTable({ streams, figures }: { streams: Stream[]; figures?: Status
           cell: ({ streamId, description, columns }) => (
             <>
               <b>{streamId}</b>
-              <small>{description}</small>
+              <small>
+                <Prose>{description ?? ""}</Prose>
+              </small>
               <Chips pairs={columns.map(({ name, type }) => [type.toLowerCase(), name])} />
             </>
           ),
