@@ -95,7 +95,7 @@ test("a job lists its files, rejected rows and events", async ({ page, server })
   mkdirSync(join(server.home, "in"));
   writeFileSync(join(server.home, "in/one.json"), '{"host": "a", "value": 1}\n{"host": "<b>b</b>", "value": "many"}\n');
   await page.goto(server.view(`/jobs/${await server.submit(WATCHING)}/files`));
-  await expect(rows(page, "Files")).toContainText([/out\/.*\.json/]);
+  await expect(rows(page, "Files")).toContainText([/\.json.*out\//]);
   await page.getByRole("link", { name: /^Rejected rows/ }).click();
   await expect(rows(page, "Rejected rows")).toContainText([/one\.json:2.*<b>b<\/b>/]);
   await link(page, "Events").click();

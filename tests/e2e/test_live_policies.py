@@ -427,13 +427,14 @@ def test_copies_without_events_raise_no_absence(alerting):
     assert "has no effect" in alerting("POST", "policies", draft)["message"]
 
 
-def test_a_backtest_covers_a_stream_that_was_silent(alerting):
-    assert (
-        alerting("POST", "policies/backtest", {"policy": watch("w", "PT1M,provided,a"), "startTime": now() - 630_000})[
-            "alertCount"
-        ]
-        == 10
-    )
+def test_a_backtest_covers_a_silent_stream_but_not_the_time_before_anything_was_kept(alerting):
+    began = now()
+    time.sleep(2.2)
+    request = {"policy": watch("w", "PT1S,provided,a"), "startTime": began - 3_600_000}
+    outcome = alerting("POST", "policies/backtest", request)
+    assert began - 600_000 < outcome["startTime"] <= began
+    assert outcome["alertCount"] == (outcome["endTime"] - outcome["startTime"]) // 1000 >= 2
+    assert alerting("POST", "policies/backtest", request | {"endTime": began - 600_000})["alertCount"] == 0
 
 
 def test_a_source_that_gets_another_topic_leaves_its_past_alone(alerting, kafka):

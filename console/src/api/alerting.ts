@@ -110,6 +110,7 @@ export interface Backtest {
   duplicates: number;
   dropped: Record<string, number>;
   warning: string;
+  startTime: number | null;
   alerts: Alert[];
   samples: StreamEvent[];
 }

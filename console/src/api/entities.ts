@@ -48,7 +48,9 @@ export function routeOf(query: string, parameters: Parameters): string {
   const inParameters = /^\s*(?:\/rest)?\/?(\w+\?[^]*)$/.exec(query)?.[1]?.trim();
   if (!inParameters) return withQuery("rest/entities", { query, ...parameters });
   const parts = inParameters.split(/(?=[+^]\/\w+\?)/).map((part) => {
-    const more = Object.entries(parameters).filter(([name]) => !new RegExp(`[?&]${name}=`).test(part));
+    const has = (name: string) => new RegExp(`[?&]${name}=`).test(part);
+    // An aggregation has no pages.
+    const more = Object.entries(parameters).filter(([name]) => !has(name) && !(name === "pageSize" && has("function")));
     const encoded = part.replace(/(?!^[+^])[^?&=%/]/gu, encodeURIComponent);
     return encoded + withQuery("", Object.fromEntries(more)).replace("?", "&");
   });

@@ -157,8 +157,12 @@ Result<Json> backtest(const AlertService& service, const config::Node& request) 
     ERNE_TRY(run.upload(blocks, now));
     return run.finish(in.has("endTime") ? end : run.now());
   }
-  if (start > 0) ERNE_TRY(run.advance(std::min(start, now)));
-  ERNE_TRY(service.ledger().journal().read_since(start, [&](const Record& record) -> Status {
+  const Journal& journal = service.ledger().journal();
+  // A time of which nothing is kept is no silence.
+  ERNE_ASSIGN(const std::optional<int64_t> kept_since, journal.first_time());
+  if (const int64_t first = std::max(start, kept_since.value_or(now)); start > 0 && first < end)
+    ERNE_TRY(run.advance(std::min(first, now)));
+  ERNE_TRY(journal.read_since(start, [&](const Record& record) -> Status {
     if (record.time < start || record.time >= end) return {};
     for (const EventBlock& block : record.events) ERNE_TRY(run.replay(block, record.time));
     return {};

@@ -48,6 +48,14 @@ Result<size_t> read_log(const fs::path& file, const Journal::Visitor& visit) {
   return content.size() - rest.size();
 }
 
+/// A checkpoint may remove the file at any moment.
+Status read_unless_expired(const fs::path& file, const Journal::Visitor& visit) {
+  const Result<size_t> read = read_log(file, visit);
+  if (std::error_code ignored; !read && (read.error().code != "io" || fs::exists(file, ignored)))
+    return Error(read.error());
+  return {};
+}
+
 int64_t written_at(const fs::path& file) {
   std::error_code gone;
   const auto time = fs::last_write_time(file, gone);
@@ -156,11 +164,21 @@ Status Journal::read_since(int64_t time, const Visitor& visit) const {
   ERNE_ASSIGN(const auto logs, files("log-"));
   for (const auto& [number, file] : logs) {
     if (written_at(file) + kSlack < time) continue;
-    const Result<size_t> read = read_log(file, visit);
-    if (std::error_code ignored; !read && (read.error().code != "io" || fs::exists(file, ignored)))
-      return Error(read.error());
+    ERNE_TRY(read_unless_expired(file, visit));
   }
   return {};
+}
+
+Result<std::optional<int64_t>> Journal::first_time() const {
+  ERNE_ASSIGN(const auto logs, files("log-"));
+  std::optional<int64_t> first;
+  for (auto log = logs.begin(); log != logs.end() && !first; ++log) {
+    ERNE_TRY(read_unless_expired(log->second, [&](const Record& record) {
+      first = first.value_or(record.time);
+      return Status();
+    }));
+  }
+  return first;
 }
 
 }  // namespace erne::alert

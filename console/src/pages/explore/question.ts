@@ -67,6 +67,8 @@ const MOST_EXPORTED = 100_000;
 export async function askAll(question: Question): Promise<Sheet> {
   const answer = await ask(question, { pageSize: MOST_EXPORTED });
   if (answer.meta.nextRowkey ?? answer.meta.cutShort)
-    throw new Error(`The answer has more than ${count(MOST_EXPORTED)} rows. Narrow it, or use erne query --all --csv.`);
+    throw new Error(
+      `The answer has more than ${count(MOST_EXPORTED)} rows, or than its own pageSize. Narrow it, or use erne query --all --csv.`,
+    );
   return sheetOf(answer);
 }

@@ -3,7 +3,7 @@ import { type ReactNode, useMemo, useRef, useState } from "react";
 import { type Alert, type Backtest as Outcome, METADATA, type Policy } from "../../api/alerting";
 import { fetchJson } from "../../api/client";
 import { useAction } from "../../api/queries";
-import { count, counted } from "../../lib/format";
+import { count, counted, dateTime } from "../../lib/format";
 import { parseJson, textOf } from "../../lib/json";
 import { spanOf } from "../../lib/time-range";
 import { When } from "../../ui/Badges";
@@ -92,7 +92,9 @@ export function Backtest({ policy }: { policy: Policy }): ReactNode {
     const { start, end } = spanOf(range);
     const events = file ? { events: await eventsIn(file) } : { startTime: start, endTime: end };
     const outcome = await fetchJson<Outcome>(`${METADATA}/policies/backtest`, { json: { policy, ...events } });
-    return { outcome, tried: JSON.stringify(policy), origin: file ? `in ${file.name}` : "in that time" };
+    const began = outcome.startTime ?? start;
+    const stored = began > start ? `since ${dateTime(began)}, when its history begins` : "in that time";
+    return { outcome, tried: JSON.stringify(policy), origin: file ? `in ${file.name}` : stored };
   });
   const actions = (
     <>
