@@ -112,7 +112,8 @@ void declare_server(Declaration<Settings>& declaration) {
                 "A token that allows only reading. `ERNE_READ_TOKEN` wins over it.")
       .optional("seatunnel.engine.http.enable-basic-auth", own(&Server::has_basic_auth),
                 "Whether a user and a password count as a token that allows everything.")
-      .optional("seatunnel.engine.http.basic-auth-username", own(&Server::basic_user), "The user of basic authentication.")
+      .optional("seatunnel.engine.http.basic-auth-username", own(&Server::basic_user),
+                "The user of basic authentication.")
       .optional("seatunnel.engine.http.basic-auth-password", own(&Server::basic_password),
                 "The password of basic authentication. Beyond loopback it must not be the default.")
       .optional("server.tls.certificate", own(&Server::certificate),
@@ -152,7 +153,8 @@ void declare_alerts(Declaration<Settings>& declaration) {
       .optional("alerts.checkpoint_interval", own(&Alerts::checkpoint_interval),
                 "How often the alert service saves its state. A crash loses nothing in any case.")
       .optional("alerts.history", own(&Alerts::history), "How long the events of streams are kept for backtests.")
-      .optional("alerts.history_size", own(&Alerts::history_size), "The most that the events for backtests take on disk.")
+      .optional("alerts.history_size", own(&Alerts::history_size),
+                "The most that the events for backtests take on disk.")
       .optional("alerts.max_state_bytes", own(&Alerts::state_cap), "The cap on the state of each query of a policy.")
       .optional("alerts.max_waiting", own(&Alerts::most_waiting), "The most alerts that wait for each publishment.")
       .between(1, 1'000'000)
@@ -170,7 +172,8 @@ void declare_alerts(Declaration<Settings>& declaration) {
       .optional("application.mailService.mailSmtpAuth", own(&Alerts::mail_logs_in),
                 "Whether to log in to the SMTP server. By default, if there is a user.")
       .optional("application.mailService.mailSmtpUsername", own(&Alerts::mail_user), "Who logs in to the SMTP server.")
-      .optional("application.mailService.mailSmtpPassword", own(&Alerts::mail_password), "The password of `mailSmtpUsername`.")
+      .optional("application.mailService.mailSmtpPassword", own(&Alerts::mail_password),
+                "The password of `mailSmtpUsername`.")
       .optional("application.mailService.caFile", own(&Alerts::mail_authority_file),
                 "A PEM file with the certificate to trust for the SMTP server.")
       .optional("application.provider.dir", own(&Alerts::application_folders), "Folders with more applications.");
@@ -203,7 +206,8 @@ Plugin settings_plugin() {
               "With lifecycle, the HTTP report says `LIFECYCLE_READER_OPEN` for `READER_OPEN`, as SeaTunnel 2.3 does.")
       .optional("events.flush_timeout", &Settings::flush_timeout,
                 "How long the end of a job waits for handlers and lineage receivers.")
-      .optional("events.max_waiting", &Settings::most_waiting, "The most events that wait for each handler and lineage receiver.")
+      .optional("events.max_waiting", &Settings::most_waiting,
+                "The most events that wait for each handler and lineage receiver.")
       .between(1, 1'000'000)
       .optional("plugins", &Settings::plugins, "Settings for each handler plugin, under its name.")
       .optional("lineage.enable", inside(&Settings::defaults, &JobDefaults::lineage),

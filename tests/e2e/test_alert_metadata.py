@@ -319,7 +319,9 @@ def test_policy_summaries_are_filtered_sorted_and_paged(serve):
     page = alerting("GET", "policySummaries", sort="alerts", rows=2)
     assert (page["total"], page["counts"]) == (304, {"all": 304, "enabled": 303, "troubled": 1})
     described = {"description": "", "siteId": "lab", "severity": "CRITICAL", "enabled": True}
-    assert page["data"][0] == {"name": "loud", "inputStreams": ["metrics"]} | described | alerting.status("policies", "loud")
+    assert page["data"][0] == {"name": "loud", "inputStreams": ["metrics"]} | described | alerting.status(
+        "policies", "loud"
+    )
     assert [own["alerts"] for own in page["data"]] == [2, 1]
     assert names()[:4] == ["high", "hoard", "loud", "off"] and len(names()) == 50
     assert names(page=2, rows=302) == ["quiet298", "quiet299"] and names(page=9) == []

@@ -72,5 +72,9 @@ def test_settings_show_what_is_in_force_and_no_secret(serve, web):
     values = {name: own["value"] for name, own in by_name.items()}
     assert (values["server.data"], values["lineage.namespace"], values["server.bind"]) == ("from-flag", "lab", None)
     assert (by_name["server.bind"]["default"], values["server.hosts"]) == ("127.0.0.1", '["erne.example"]')
-    assert (values["server.token"], by_name["server.token"]["secret"], values["store.password"]) == ("******", True, None)
+    assert (values["server.token"], by_name["server.token"]["secret"], values["store.password"]) == (
+        "******",
+        True,
+        None,
+    )
     assert json.loads(values["plugins"])["pager"]["team"] == "ops" and '"acks":"all"' in values["alerts.kafka.config"]

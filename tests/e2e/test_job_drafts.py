@@ -41,7 +41,11 @@ def test_a_check_contacts_nothing_unless_it_is_asked_to(server, work):
     bucket = f'path = "s3://b/in", fs.s3a.endpoint = "http://{place}", access_key = a, secret_key = b'
     schema = "schema { fields { id = int } }"
     for source, sink, is_whole in (
-        (f'Jdbc {{ url = "jdbc:postgresql://{place}/a", user = a, password = b, query = "SELECT 1" }}', "Console {}", 0),
+        (
+            f'Jdbc {{ url = "jdbc:postgresql://{place}/a", user = a, password = b, query = "SELECT 1" }}',
+            "Console {}",
+            0,
+        ),
         (f"S3File {{ {bucket}, file_format_type = json, {schema} }}", "Console {}", 0),
         (f'Kafka {{ bootstrap.servers = "{place}", topic = t, {schema} }}', f"S3File {{ {bucket} }}", 1),
         (f'Http {{ url = "http://{place}" }}', f'Kafka {{ bootstrap.servers = "{place}", topic = t }}', 1),

@@ -215,8 +215,7 @@ void add_alert_routes(Router& router, alert::AlertService& alerts) {
   add("POST", "metadata/publishments/{name}/test", Write, "The same through a stored one.", "Written", "",
       by(&Routes::test_stored));
   add("GET", "metadata/status", Read, "Figures of each data source, stream, policy and publishment.", "Object", "",
-      by(&Routes::status),
-      {{"of", "Only `datasources`, `streams`, `policies` or `publishments`.", true}});
+      by(&Routes::status), {{"of", "Only `datasources`, `streams`, `policies` or `publishments`.", true}});
   for (const Section section : kSectionsWithFigures)
     add("GET", fmt::format("metadata/{}/{{name}}/status", facts_of(section).plural), Read, "The figures of one.",
         "Object", "", by(&Routes::status_of_one, section));
