@@ -82,6 +82,12 @@ test("a backtest takes a file of events, as people save it", async ({ page, serv
   await expect(card(page, "Backtest")).toContainText("2 alerts on 3 events in events.jsonl");
   await upload(`${lines[0]}\nhost,value\n`);
   await expect(card(page, "Backtest").getByRole("alert")).toContainText("from line 2 on");
+
+  const fleet = Array.from({ length: 500 }, (_, index) =>
+    reading(`h${index % 50}`, index === 299 ? 99 : index % 50, 1000 * index),
+  );
+  await upload(JSON.stringify(fleet));
+  await expect(card(page, "Backtest").locator("figcaption")).toHaveText(/^ h49 .*30 more are not drawn$/);
 });
 
 test("an edit keeps what the form does not show, follows a new stream, and replaces no other policy", async ({

@@ -94,10 +94,12 @@ test("a series has gaps where nothing was measured, and goes to a dashboard", as
   await page.locator(".u-over").hover({ position: { x: 5, y: 50 } });
   await expect(page.locator(".chart-tip")).toContainText("a 4");
 
+  await field(page, "Steps").selectOption("Each hour");
   await button(page, "Add to a dashboard").click();
   await field(page, "Dashboard").fill("Fleet / north");
   await field(page, "Title").fill("Load");
   await confirm(page, "Add");
+  expect((await server.call("/rest/dashboards")).data).toMatchObject([{ charts: [{ intervalmin: 60 }] }]);
   await link(page, "Dashboards").click();
   await page.getByRole("link", { name: /Fleet \/ north/ }).click();
   await expect(card(page, "Load").locator("canvas")).toBeVisible();

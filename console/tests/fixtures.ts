@@ -176,7 +176,7 @@ export const METRICS = {
 
 export const reading = (host: string, value: number, timestamp = Date.now()) => ({ host, value, timestamp });
 
-export function threshold(name: string, above: number, more: object = {}): object {
+export function threshold(name: string, above: number, more: object = {}): Record<string, unknown> {
   return {
     name,
     definition: { value: `from metrics[value > ${above}] select host, value insert into alerts` },

@@ -102,6 +102,16 @@ test("a job lists its files, rejected rows and events", async ({ page, server })
   await expect(page.getByRole("table", { name: "Events" })).toContainText("jobStatus RUNNING");
 });
 
+test("a job that fails and tries again needs attention", async ({ page, server }) => {
+  await server.submit(`env { job.name = stuck, job.mode = STREAMING, job.retry.times = 100 }
+source { FakeSource { schema { fields { n = int } } } }
+sink { Http { url = "http://127.0.0.1:1/rows" } }`);
+  await page.goto(server.url);
+  await expect(rows(page, "Jobs")).toContainText([/stuck.*Retrying/]);
+  await link(card(page, "Needs attention"), "stuck").click();
+  await expect(page.getByText("cannot reach http://127.0.0.1:1/rows")).toBeVisible();
+});
+
 test("a failed job says why, and is edited and restored", async ({ page, server }) => {
   const job = (type: string) => `env { job.name = import }
 source { LocalFile { path = "in.json", file_format_type = json, schema { fields { value = ${type} } } } }

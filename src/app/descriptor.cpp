@@ -73,6 +73,7 @@ void read_dashboard(Members& in) {
     chart.required("query");
     chart.text("metricName");
     chart.text("unit");
+    if (chart.has("intervalmin")) chart.number("intervalmin", 1, 1, INT32_MAX);
   });
   in.skip({"uuid", "createdTime", "modifiedTime", "appId"});
 }

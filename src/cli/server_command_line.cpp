@@ -1,6 +1,7 @@
 #include "cli/server_command_line.h"
 
 #include "base/diagnostics.h"
+#include "base/text.h"
 #include "cli/common_flags.h"
 #include "config/variables.h"
 
@@ -93,6 +94,8 @@ void ServerCommandLine::add_live_commands(CLI::App& app) {
   top->add_option("--interval", top_.seconds, "The time between looks; 1 by default")
       ->type_name("SECONDS")
       ->check(CLI::Range(0.1, 3600.0))
+      // NaN lies outside no range.
+      ->check([](const std::string& given) { return to_lower(given).contains("nan") ? given + " is no number" : ""; })
       ->excludes(once, json);
   add_address(*top);
 

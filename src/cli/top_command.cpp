@@ -167,8 +167,9 @@ std::vector<ScreenLine> top_lines(const Node& jobs, size_t columns) {
                                  amount_in(job, "rowsRead"), amount_in(job, "rowsWritten"),
                                  rejects ? fmt::format(", {} rejected", amount_in(job, "rowsRejected")) : ""),
                      ScreenLine::kStrong});
-    if (const std::string failure = text_in(job, "failure"); !failure.empty())
-      lines.push_back({" " + printable(failure.substr(0, failure.find('\n')))});
+    for (const std::string& trouble : {text_in(job, "failure"), text_in(job, "retrying")}) {
+      if (!trouble.empty()) lines.push_back({" " + printable(trouble.substr(0, trouble.find('\n')))});
+    }
     for (const Node& step : items_in(job, "steps")) lines.push_back({table.line(step)});
   }
   return lines;

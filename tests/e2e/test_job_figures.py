@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -226,12 +227,28 @@ def test_no_figure_sample_or_file_holds_a_secret(work, server, web):
         assert not [reply for reply in replies if secret in json.dumps(reply)], secret
 
 
+def test_a_masked_file_keeps_its_quotes(server, web):
+    options = 'headers { Authorization = "sesame-1234", X-Token = """a"b-1234""" }, params { q = "?password=sloe-1" }'
+    job_id = running(server, job(polled(web, [{"id": 1}], "id = int", options), env=STREAMING))
+    text = server.call("GET", f"/jobs/{job_id}/file")["text"]
+    assert re.search(r'Authorization = "\*+", X-Token = """\*+""" }, params { q = "\?password=\*+" }', text)
+
+
+def test_a_job_says_what_it_retries_until_it_has_recovered(server, web):
+    web.answer = lambda _: (503, {}, b"")
+    env = f"{STREAMING}, job.retry.times = 100, job.retry.interval.seconds = 1"
+    job_id = running(server, job(counter(1), web.block(), env=env))
+    assert "503" in await_job(server, job_id, lambda own: own["retrying"])["retrying"]
+    web.answer = lambda _: b""
+    await_job(server, job_id, lambda own: own["retrying"] is None and own["rowsWritten"] == 1)
+
+
 def test_the_file_and_the_end_of_the_log(server):
     text = job(counter(50))
     job_id = server.submit(text)
     server.await_end(job_id)
     file = server.call("GET", f"/jobs/{job_id}/file")
-    assert file == {"name": "job.conf", "format": "hocon", "text": text, "masked": False}
+    assert file == {"name": "job.conf", "format": "hocon", "text": text, "masked": False, "variables": []}
     route = f"/logs/job-{job_id}.log"
     whole = server.send("GET", route).text
     last = "".join(whole.splitlines(keepends=True)[-2:])

@@ -36,6 +36,7 @@ def test_top_prints_once_without_a_terminal(server, erne):
     assert re.search(r"2 +Sink\[0\]-Console +1,234 +0 +0 +0 +0%", erne("top", ended, "--once").stdout)
     assert "no effect" in erne("top", "--interval", 2).stderr and "no job 5" in erne("top", 5, status=2).stderr
     erne("top", "--interval", 2, "--once", status=2)
+    assert "is no number" in erne("top", "--interval", "NaN", status=2).stderr
 
 
 @pytest.mark.parametrize("key", [b"q", b"\x03"])

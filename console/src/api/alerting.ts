@@ -158,6 +158,7 @@ export interface Statuses {
   datasources: Record<
     string,
     {
+      used: boolean;
       reading: boolean;
       messages: number;
       rejected: number;

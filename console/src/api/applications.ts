@@ -51,6 +51,8 @@ export interface Chart {
   type: "line" | "table";
   query: string;
   metricName?: string | null;
+  /** The minutes of a bucket. Without them, they follow from the range. */
+  intervalmin?: number | null;
   unit?: string | null;
 }
 

@@ -20,6 +20,7 @@ export interface JobSummary extends Lag {
   started: number | null;
   ended: number | null;
   failure: string | null;
+  retrying: string | null;
   restorable: boolean;
   rowsRead: number;
   rowsWritten: number;
@@ -29,6 +30,9 @@ export interface JobSummary extends Lag {
   backpressure: number;
   lastCheckpoint: number | null;
 }
+
+export const standingOf = ({ status, retrying }: JobSummary): string =>
+  retrying && status === "RUNNING" ? "RETRYING" : status;
 
 export interface Column {
   name: string;
@@ -88,6 +92,8 @@ export interface JobFile {
   format: string;
   text: string;
   masked: boolean;
+  /** The names of those that came with it. */
+  variables: string[];
 }
 
 export interface Check {

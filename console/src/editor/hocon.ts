@@ -61,12 +61,29 @@ export function completeJob(plugins: Plugin[]): CompletionSource {
   };
 }
 
+/** As JSON is. */
+export const isInBraces = (job: string): boolean =>
+  job
+    .replace(/^\s*(?:#|\/\/).*/gm, "")
+    .trimStart()
+    .startsWith("{");
+
+export function variablesIn(job: string): string[] {
+  return [...new Set(Array.from(job.matchAll(/\$\{\??\s*([^\s:}]+)/g), ([, name = ""]) => name))];
+}
+
+/** A field cannot take a tab or a line's end, so people type them as a job file has them. */
+function withControls(text: string): string {
+  return text.replace(/\\(?:[tnr\\]|u[\da-fA-F]{4})/g, (escape) => JSON.parse(`"${escape}"`) as string);
+}
+
 /** Whether its value is written in HOCON itself. */
 export function isStructured({ type = "" }: Pick<PluginOption, "type">): boolean {
   return /value$|^schema$/.test(type);
 }
 
-function valueText(option: Pick<PluginOption, "type">, text: string): string {
+function valueText(option: Pick<PluginOption, "name" | "type">, text: string): string {
+  if (/delimiter|separator/.test(option.name)) return JSON.stringify(withControls(text));
   if (isStructured(option) && /^\s*[[{"]/.test(text)) return text.trim();
   if (option.type === "schema") return `{ ${text.trim()} }`;
   const scalar = (own: string) =>

@@ -31,6 +31,17 @@ export function parseJson(text: string): unknown {
   );
 }
 
+/** `what` names the field of a form that the text is from. */
+export function parseObject(text: string, what: string): Row {
+  try {
+    const value = parseJson(text);
+    if (isRow(value)) return value;
+  } catch {
+    // The browser's own message names no field.
+  }
+  throw new Error(`${what} must be a JSON object, such as {"name": "value"}.`);
+}
+
 export function isNumber(value: unknown): value is number | LongNumber {
   return typeof value === "number" || value instanceof LongNumber;
 }

@@ -1,4 +1,4 @@
-import type { Series } from "../ui/TimeChart";
+import { MOST_SERIES, type Series } from "../ui/TimeChart";
 import { isNumber, namesIn, type Row, textOf } from "./json";
 
 export interface Point {
@@ -6,8 +6,9 @@ export interface Point {
   data: Row;
 }
 
-/** Beyond what a chart draws, since lines that mix two measures would say nothing. */
-const MOST_GROUPS = 40;
+/** A column that leaves fewer rows than this to a line is an id of some kind. */
+const LEAST_ROWS_OF_A_LINE = 3;
+const FEW_LINES = 12;
 
 /** The columns that can be drawn. Times and ids are numbers too, and so come last. */
 export function numberColumns(points: Point[]): string[] {
@@ -18,21 +19,29 @@ export function numberColumns(points: Point[]): string[] {
     .sort((one, other) => isDull(one) - isDull(other));
 }
 
-/** The columns of text that tell a few lines apart, as a host or a metric does. */
-export function groupColumns(points: Point[]): string[] {
+/** The columns of text that tell lines apart, as a host or a metric does, and whether a line still mixes rows that differ in others. */
+export function groupColumns(points: Point[]): { groups: string[]; isMixed: boolean } {
   const rows = points.map(({ data }) => data);
   const groupsBy = (names: string[]) => new Set(rows.map((row) => JSON.stringify(names.map((name) => row[name])))).size;
   const texts = namesIn(rows).filter((name) => rows.some((row) => typeof row[name] === "string"));
-  return texts.reduce<string[]>((chosen, name) => {
-    const groups = groupsBy([...chosen, name]);
-    return groups > groupsBy(chosen) && groups <= MOST_GROUPS ? [...chosen, name] : chosen;
+  const most = Math.max(FEW_LINES, rows.length / LEAST_ROWS_OF_A_LINE);
+  const groups = texts.reduce<string[]>((chosen, name) => {
+    const lines = groupsBy([...chosen, name]);
+    return lines > groupsBy(chosen) && lines <= most ? [...chosen, name] : chosen;
   }, []);
+  return { groups, isMixed: groupsBy(texts) > groupsBy(groups) };
 }
 
 export function seriesOf(points: Point[], column: string, groups: string[]): Series[] {
   const drawn = points.filter(({ data }) => isNumber(data[column])).sort((one, other) => one.time - other.time);
   const lines = Map.groupBy(drawn, ({ data }) => groups.map((name) => textOf(data[name])).join(" ") || column);
-  return [...lines]
-    .sort(([one], [other]) => one.localeCompare(other))
-    .map(([label, own]) => ({ label, points: own.map(({ time, data }) => [time, Number(data[column])]) }));
+  const all = [...lines].map(([label, own]) => {
+    const values = own.map(({ data }) => Number(data[column]));
+    const spread = Math.max(...values) - Math.min(...values);
+    return { label, spread, points: own.map(({ time }, index): Series["points"][0] => [time, values[index] ?? null]) };
+  });
+  // The last ones are left out, so those are to be the flattest.
+  return all.sort(
+    (one, other) => (all.length > MOST_SERIES && other.spread - one.spread) || one.label.localeCompare(other.label),
+  );
 }

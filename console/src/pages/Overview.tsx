@@ -2,7 +2,7 @@ import { BellOff, Blocks, CircleCheck, type LucideIcon, ShieldCheck, Workflow } 
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 import { type Alert, METADATA, type PolicyPage, type Statuses, usePolicies, useStatuses } from "../api/alerting";
-import { countOf, type JobPage, LIVE_STATES, useJobs } from "../api/jobs";
+import { countOf, type JobSummary, LIVE_STATES, useJobs } from "../api/jobs";
 import { useRoute } from "../api/queries";
 import { count, counted, NONE, rate } from "../lib/format";
 import { path, withQuery } from "../lib/url";
@@ -71,19 +71,17 @@ interface Trouble {
   reason: string | null;
 }
 
-function troublesOf(
-  failed: JobPage | undefined,
-  policies: PolicyPage | undefined,
-  statuses: Statuses | undefined,
-): Trouble[] {
+function troublesOf(jobs: JobSummary[], policies: PolicyPage | undefined, statuses: Statuses | undefined): Trouble[] {
   const firstLine = (text: string | null) => text?.split("\n")[0]?.replace(/^error(\[[\w-]+\])?: /, "") ?? null;
   return [
-    ...(failed?.data ?? []).map((job) => ({
-      kind: "Job",
-      name: job.name,
-      to: path`/jobs/${job.jobId}`,
-      reason: firstLine(job.failure),
-    })),
+    ...jobs
+      .filter(({ failure, retrying }) => failure ?? retrying)
+      .map((job) => ({
+        kind: "Job",
+        name: job.name,
+        to: path`/jobs/${job.jobId}`,
+        reason: firstLine(job.failure ?? job.retrying),
+      })),
     ...(policies?.data ?? []).map(({ name, warning }) => ({
       kind: "Policy",
       name,
@@ -94,7 +92,7 @@ function troublesOf(
       .filter(([, queue]) => queue.failing)
       .map(([name, queue]) => ({ kind: "Publisher", name, to: "/publishers", reason: queue.lastError })),
     ...Object.entries(statuses?.datasources ?? {})
-      .filter(([, source]) => !source.reading)
+      .filter(([, source]) => source.used && !source.reading)
       .map(([name, source]) => ({ kind: "Data source", name, to: "/streams", reason: source.lastError })),
     ...(statuses?.history.failing
       ? [{ kind: "Store", name: "Alert history", to: "/alerts", reason: statuses.history.lastError }]
@@ -134,7 +132,11 @@ export default function Overview(): ReactNode {
   const latest = useRoute<Alert[]>(`${METADATA}/alerts`, { size: MOST_ROWS }, { every: 2000 });
   const hasJobs = Object.values(live.data?.counts ?? {}).some(Boolean);
   if (live.isSuccess && !hasJobs && policies.data?.counts.all === 0 && latest.data?.length === 0) return <FirstRun />;
-  const troubles = troublesOf(failed.data, policies.data, statuses.data);
+  const troubles = troublesOf(
+    [live, failed].flatMap(({ data }) => data?.data ?? []),
+    policies.data,
+    statuses.data,
+  );
   const failures = live.data && countOf(live.data, ["FAILED"]);
   const unhappy = firing.data?.filter(({ severity }) => severity !== "OK");
   const firingPolicies = unhappy && new Set(unhappy.map(({ policy }) => policy)).size;

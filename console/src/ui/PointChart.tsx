@@ -17,9 +17,10 @@ export function PointChart({ points, ...chart }: Props): ReactNode {
   const [chosen, choose] = useState("");
   const columns = useMemo(() => numberColumns(points), [points]);
   const column = columns.includes(chosen) ? chosen : columns[0];
+  const { groups, isMixed } = useMemo(() => groupColumns(points), [points]);
   const series = useMemo(
-    () => (column === undefined ? [] : seriesOf(points, column, groupColumns(points))),
-    [points, column],
+    () => (column === undefined ? [] : seriesOf(points, column, groups)),
+    [points, column, groups],
   );
   if (column === undefined && !chart.marks?.length) return <p className="muted">There are no numbers to draw.</p>;
   return (
@@ -30,7 +31,7 @@ export function PointChart({ points, ...chart }: Props): ReactNode {
           <SelectField bare label="Column to draw" value={column} choices={columns} onChange={choose} />
         </div>
       )}
-      <TimeChart series={series} height={220} {...chart} />
+      <TimeChart series={series} height={220} hasDots={isMixed} {...chart} />
     </>
   );
 }

@@ -19,6 +19,8 @@ interface Props {
   series: Series[];
   /** With the milliseconds of one bar, it has stacked bars in place of lines. */
   barWidth?: number;
+  /** Dots in place of lines, for points that do not follow from each other. */
+  hasDots?: boolean;
   /** Times at which a red line stands. */
   marks?: number[];
   span?: Span;
@@ -28,7 +30,7 @@ interface Props {
   onZoom?: (span: Span) => void;
 }
 
-const MOST_SERIES = 20;
+export const MOST_SERIES = 20;
 const PALETTE_SIZE = 8;
 const FONT = '11px "Inter Variable", system-ui, sans-serif';
 
@@ -80,7 +82,17 @@ function suffixOf(unit: Props["unit"]): string {
   return /^[%/]/.test(unit) ? unit : ` ${unit}`;
 }
 
-export function TimeChart({ label, series: all, barWidth, marks, span, unit, height = 200, onZoom }: Props): ReactNode {
+export function TimeChart({
+  label,
+  series: all,
+  barWidth,
+  hasDots,
+  marks,
+  span,
+  unit,
+  height = 200,
+  onZoom,
+}: Props): ReactNode {
   const holder = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
   const [hover, setHover] = useState<{ place: number; left: number; flips: boolean }>();
@@ -112,7 +124,9 @@ export function TimeChart({ label, series: all, barWidth, marks, span, unit, hei
             points: { show: false },
             paths: uPlot.paths.bars?.({ align: 1, size: [0.85, Infinity] }),
           }
-        : { stroke: color, width: 1.5, points: { size: 4, fill: color, space: 24 } };
+        : hasDots
+          ? { stroke: color, paths: () => null, points: { show: true, size: 4, fill: color } }
+          : { stroke: color, width: 1.5, points: { size: 4, fill: color, space: 24 } };
     const options: uPlot.Options = {
       width: element.clientWidth,
       height,
@@ -173,7 +187,7 @@ export function TimeChart({ label, series: all, barWidth, marks, span, unit, hei
       observer.disconnect();
       made.destroy();
     };
-  }, [colors, hasBars, height, isDark, suffix, zooms]);
+  }, [colors, hasBars, hasDots, height, isDark, suffix, zooms]);
 
   useEffect(() => plot.current?.setData(latest().data), [data, marks]);
 

@@ -102,6 +102,7 @@ std::string Members::identifier(std::string_view name, size_t longest, std::stri
   if (count_characters(content) > longest ||
       std::ranges::any_of(content, [](unsigned char byte) { return byte < ' '; }))
     fail(name, error("bad-value", "has at most {} characters, and no control character", longest));
+  if (content == "." || content == "..") fail(name, error("bad-value", "cannot be {}, which no URL can name", content));
   return content;
 }
 

@@ -27,8 +27,10 @@ Json policy_status(const Machine& machine, const std::string& name, const Docume
 }
 
 Json source_status(const AlertService& service, const std::string& name) {
-  const TopicFeed::Standing feed = service.feed(name).value_or(TopicFeed::Standing{.failure = "no stream names it"});
-  return {{"reading", feed.failure.empty()},
+  const std::optional<TopicFeed::Standing> found = service.feed(name);
+  const TopicFeed::Standing feed = found.value_or(TopicFeed::Standing{.failure = "no stream names it"});
+  return {{"used", found.has_value()},
+          {"reading", feed.failure.empty()},
           {"messages", feed.messages},
           {"rejected", feed.rejected},
           {"unrouted", feed.unrouted},

@@ -1,4 +1,5 @@
 #include <ranges>
+#include <set>
 
 #include "base/text.h"
 #include "server/api/alerting.h"
@@ -73,12 +74,17 @@ class InspectionRoutes {
     if (job.second.vitals.mode.empty()) std::ignore = plan_job(planned, jobs_.surroundings().plugins, found);
     const std::string text = masked_job_file(submission, job.second.secret_places, found.secrets);
     const std::string name = to_lower(submission.file_name);
+    std::set<std::string> variables;
+    for (const config::Variables* given : {&submission.variables, &submission.environment}) {
+      for (const auto& [variable, value] : *given) variables.insert(variable);
+    }
     return json_reply({{"name", submission.file_name},
                        {"format", name.ends_with(".json")  ? "json"
                                   : name.ends_with(".sql") ? "sql"
                                                            : "hocon"},
                        {"text", text},
-                       {"masked", text != submission.text}});
+                       {"masked", text != submission.text},
+                       {"variables", variables}});
   }
 
   Result<Reply> lineage(Request& /*request*/) const { return Reply{lineage_json(every_job())}; }

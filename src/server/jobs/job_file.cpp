@@ -19,6 +19,19 @@ void gather_secrets(const config::Node& node, bool is_secret, Secrets& secrets) 
   }
 }
 
+/// Quotes at the ends of a run of stars are no part of a secret, and the file would not parse without them.
+void uncover_quotes(std::string& masked, std::string_view text) {
+  const auto is_covered = [&](size_t at) { return at < text.size() && masked[at] != text[at]; };
+  for (size_t start = 0; start < text.size(); ++start) {
+    for (; is_covered(start) && text[start] == '"'; ++start) masked[start] = '"';
+    size_t end = start;
+    while (is_covered(end)) ++end;
+    for (size_t last = end; last > start + 1 && text[last - 1] == '"' && text[last - 2] != '\\'; --last)
+      masked[last - 1] = '"';
+    start = end;
+  }
+}
+
 }  // namespace
 
 std::vector<std::pair<size_t, size_t>> places_of_secrets(std::string_view text, const Secrets& secrets) {
@@ -53,6 +66,7 @@ std::string masked_job_file(const Submission& submission, std::span<const std::p
     }
     start += line.size() + 1;
   }
+  uncover_quotes(text, submission.text);
   return text;
 }
 

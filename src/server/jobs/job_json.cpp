@@ -148,6 +148,7 @@ std::string summary_json(const JobRecord& record) {
                          {"started", time(record.started)},
                          {"ended", time(record.ended)},
                          {"failure", text(record.failure)},
+                         {"retrying", text(live.retrying)},
                          {"restorable", is_final(record.state) && record.state != JobState::Finished},
                          {"rowsRead", record.total(JobRecord::kReceived).rows},
                          {"rowsWritten", record.total(JobRecord::kWritten).rows},

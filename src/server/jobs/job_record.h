@@ -52,6 +52,8 @@ struct Vitals {
   double backpressure = 0;
   std::optional<int64_t> lag_rows;
   std::optional<int64_t> lag_millis;
+  /// What it has failed at and tries again, or empty.
+  std::string retrying;
 };
 
 /// What is known of a job, without a secret.

@@ -24,8 +24,8 @@ JobRun::JobRun(const JobSurroundings& around, JobRecord record, Submission submi
       folder_(around.jobs, id_),
       log_(folder_.log()),
       host_({[this](std::string_view data) { return log_.write(secrets_.masked(data)); },
-             [this](const Error& warning) { say(render(warning, Severity::Warning)); }, this,
-             std::bind_front(&JobRun::tap, this), true}),
+             [this](const Error& warning) { warn(warning, secrets_); }, this, std::bind_front(&JobRun::tap, this),
+             true}),
       secrets_(around.secrets),
       watch_(JobDetails::load(folder_)),
       record_(std::move(record)) {}
@@ -49,7 +49,7 @@ Status JobRun::plan(bool retries) {
   request.saved_state = std::bind_front(StateDirectory::position_of, folder_.state());
   if (retries) {
     request.before_retry = [&](const Error& warning, Milliseconds pause) {
-      log_.say(diagnostics.secrets.masked(render(warning, Severity::Warning)));
+      warn(warning, diagnostics.secrets);
       std::ignore = host_.wait(host_.stop_signal().descriptor(), POLLIN, pause);
     };
   }
@@ -134,6 +134,11 @@ void JobRun::measure(const Progress& progress) {
 void JobRun::tap(size_t stage, size_t output, const Batch& batch) {
   taps_->offer(stage, output, batch);
   if (output == job_->stages[stage].dead_letters) watch_.see_dead_letters(batch);
+}
+
+void JobRun::warn(const Error& warning, const Secrets& secrets) {
+  log_.say(secrets.masked(render(warning, Severity::Warning)));
+  if (warning.code == "retrying") watch_.see_retry(mask_secrets(secrets.masked(warning.message)));
 }
 
 void JobRun::keep_details() {

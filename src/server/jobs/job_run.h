@@ -69,6 +69,7 @@ class JobRun final : private JobObserver {
   void tap(size_t stage, size_t output, const Batch& batch);
   void keep_details();
   void say(std::string_view message) { log_.say(secrets_.masked(message)); }
+  void warn(const Error& warning, const Secrets& secrets);
   /// With the lock held.
   void keep();
 

@@ -49,8 +49,12 @@ void JobWatch::add(JobDetails::List list, std::string item, size_t most) {
 void JobWatch::measure(const Progress& progress) {
   constexpr std::chrono::seconds kBetweenRates{2};
   constexpr size_t kMostRates = std::chrono::minutes(10) / kBetweenRates;
+  constexpr std::chrono::minutes kRecovered{1};
   const Clock::time_point now = Clock::now();
   const std::scoped_lock lock(mutex_);
+  // Nothing is measured in the pause before a retry.
+  running_since_retry_ = running_since_retry_.value_or(now);
+  if (now - *running_since_retry_ > kRecovered) details_.vitals.retrying.clear();
   // Rates of an earlier run would be older than the others by any amount.
   if (!last_rate_) details_.lists[JobDetails::kRates].clear();
   last_rate_ = last_rate_.value_or(now);
@@ -76,6 +80,7 @@ void JobWatch::see(const event::Event& event) {
   const std::scoped_lock lock(mutex_);
   if (const auto* checkpoint = std::get_if<event::CheckpointCompleted>(&event.body)) {
     details_.vitals.last_checkpoint = wall_clock();
+    details_.vitals.retrying.clear();
     add(JobDetails::kCheckpoints, event::to_text({{"id", checkpoint->number},
                                                   {"time", details_.vitals.last_checkpoint},
                                                   {"duration", checkpoint->milliseconds},
@@ -102,6 +107,12 @@ void JobWatch::see(const event::Message& message) {
   const std::scoped_lock lock(mutex_);
   mask_texts(json, secrets_);
   add(JobDetails::kEvents, event::to_text(json));
+}
+
+void JobWatch::see_retry(std::string reason) {
+  const std::scoped_lock lock(mutex_);
+  details_.vitals.retrying = std::move(reason);
+  running_since_retry_.reset();
 }
 
 void JobWatch::see_dead_letters(const Batch& batch) {

@@ -20,6 +20,8 @@ class JobWatch {
   void settle(const RunResult& result);
   void see(const event::Event& event);
   void see(const event::Message& message);
+  /// It shows until a checkpoint succeeds, or the job has run for a while without another.
+  void see_retry(std::string reason);
   /// It is called while the job stands still, so the rows are read only by the next `measure`.
   void see_dead_letters(const Batch& batch);
 
@@ -42,6 +44,7 @@ class JobWatch {
   /// Until then, a job that goes on shows the counts of its earlier run.
   bool has_counts_ = false;
   std::optional<Clock::time_point> last_rate_;
+  std::optional<Clock::time_point> running_since_retry_;
 
   std::mutex letters_mutex_;
   std::deque<std::pair<int64_t, Batch>> letters_;

@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { SEVERITIES, store } from "../../api/alerting";
 import { useDraft, useSettled } from "../../lib/hooks";
 import { type Row, textOf } from "../../lib/json";
@@ -27,12 +27,18 @@ export function SilenceDialog({ policyId = "", columns = {}, onClose }: Props): 
   const offered = Object.entries(columns).filter(([, value]) => typeof value === "string");
   const [chosen, choose] = useDraft<Partial<Record<string, boolean>>>({ host: true });
   const match = Object.fromEntries(offered.filter(([name]) => chosen[name] === true));
+  const [start, setStart] = useState("");
+  const act = () => {
+    if (!draft.policyId && !draft.siteId && !draft.severity && Object.keys(match).length === 0)
+      throw new Error("Choose a policy, a site or a severity. The policy * silences all alerts.");
+    return store("silences", { ...draft, match, ...(start && { startTime: new Date(start).getTime() }) });
+  };
   return (
     <FormDialog
       title="Silence alerts"
       verb="Silence"
-      done="The silence is in force"
-      act={() => store("silences", { ...draft, match })}
+      done={start ? "The silence is planned" : "The silence is in force"}
+      act={act}
       onClose={onClose}
     >
       <p className="muted">Alerts that fit all of this go to the history, and to no publisher.</p>
@@ -75,6 +81,13 @@ export function SilenceDialog({ policyId = "", columns = {}, onClose }: Props): 
           ))}
         </fieldset>
       )}
+      <TextField
+        label="Start"
+        type="datetime-local"
+        hint="Without one, it starts now."
+        value={start}
+        onChange={setStart}
+      />
       <TextField label="Reason" value={draft.comment} onChange={(comment) => change({ comment })} />
     </FormDialog>
   );

@@ -35,7 +35,10 @@ function Panel({ chart, range, onRange, onRemove }: PanelProps): ReactNode {
   );
   const actions = (
     <>
-      <Link to={withQuery("/explore", { query, metricName, type, range })} aria-label={`Explore ${title}`}>
+      <Link
+        to={withQuery("/explore", { query, metricName, type, range, step: chart.intervalmin })}
+        aria-label={`Explore ${title}`}
+      >
         Explore
       </Link>
       {onRemove && (

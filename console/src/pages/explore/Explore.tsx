@@ -126,7 +126,7 @@ export default function Explore(): ReactNode {
   const question: Question = {
     query,
     metricName,
-    step,
+    intervalmin: Number(step) || undefined,
     type: type === "line" ? type : "table",
     range: rangeOr(range, "6h"),
   };
@@ -177,7 +177,12 @@ export default function Explore(): ReactNode {
       </ActionButton>
       <DialogButton
         icon={LayoutDashboard}
-        dialog={(onClose) => <SaveChart chart={{ query, metricName, type: question.type }} onClose={onClose} />}
+        dialog={(onClose) => (
+          <SaveChart
+            chart={{ query, metricName, type: question.type, intervalmin: question.intervalmin }}
+            onClose={onClose}
+          />
+        )}
       >
         Add to a dashboard
       </DialogButton>

@@ -6,10 +6,8 @@ import { bucketMinutes, type Range, spanOf } from "../../lib/time-range";
 import type { Parameters } from "../../lib/url";
 import { type Sheet, sheetOf } from "./sheet";
 
-export interface Question extends Pick<Chart, "query" | "type" | "metricName"> {
+export interface Question extends Pick<Chart, "query" | "type" | "metricName" | "intervalmin"> {
   range: Range;
-  /** The minutes of a bucket. Without them, they follow from the range. */
-  step?: string;
 }
 
 /** With its strings blanked out, so that their brackets and signs do not count. */
@@ -20,10 +18,10 @@ const FUNCTIONS = /^(\s*\w+\s*\[[^\]]*\]\s*<[^>]*>\s*\{(?:[^{}]|\{[^{}]*\})*)\}/
 export const isGrouped = (query: string): boolean =>
   FUNCTIONS.test(skeleton(query)) || /\?(?:.*&)?function=/.test(query);
 
-function parametersOf({ query, type, metricName, range, step }: Question): Parameters {
+function parametersOf({ query, type, metricName, range, intervalmin }: Question): Parameters {
   const { start, end } = spanOf(range);
   const series = type === "line" &&
-    isGrouped(query) && { timeSeries: true, intervalmin: step || bucketMinutes(end - start, 360) };
+    isGrouped(query) && { timeSeries: true, intervalmin: intervalmin ?? bucketMinutes(end - start, 360) };
   return { metricName, startTime: start, endTime: end, ...series };
 }
 

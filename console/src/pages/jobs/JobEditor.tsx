@@ -6,7 +6,7 @@ import { type Check, type JobFile, type Preview, submitJob } from "../../api/job
 import { type Action, useAction, useLoad, useRoute } from "../../api/queries";
 import { useCanWrite, usePlugins } from "../../api/server";
 import { Editor } from "../../editor/Editor";
-import { completeJob, hocon } from "../../editor/hocon";
+import { completeJob, hocon, isInBraces, variablesIn } from "../../editor/hocon";
 import { useSettled } from "../../lib/hooks";
 import { path, useUrlState } from "../../lib/url";
 import { Button } from "../../ui/Button";
@@ -75,15 +75,8 @@ function Previewed({ preview }: { preview: Action<void, Preview> }): ReactNode {
   );
 }
 
-function Draft({
-  initial,
-  restored,
-  wasMasked,
-}: {
-  initial: string;
-  restored?: string;
-  wasMasked?: boolean;
-}): ReactNode {
+function Draft({ origin, restored }: { origin?: JobFile; restored?: string }): ReactNode {
+  const initial = origin?.text ?? STARTER;
   const navigate = useNavigate();
   const [text, setText] = useState(initial);
   const settled = useSettled(text);
@@ -95,13 +88,16 @@ function Draft({
   });
   const connected = useAction(() => check(text, true));
   const preview = useAction(() => fetchJson<Preview>("jobs/preview", { text, query: { format: "hocon" } }));
-  const hasMasks = wasMasked && text.includes("****");
+  const hasMasks = !!origin?.masked && text.includes("****");
+  // They would take their defaults, or nothing, and so send rows elsewhere.
+  const lost = variablesIn(text).filter((name) => origin?.variables.includes(name));
+  const isJson = isInBraces(text);
   const submit = useAction(
     async () => {
       const { jobId } = await submitJob(text, restored);
       await navigate(path`/jobs/${jobId}`, { state: SAVED });
     },
-    restored ? "The job goes on from its last checkpoint" : "The job is submitted",
+    restored ? "The job is restored" : "The job is submitted",
   );
   const hasConnected = connected.data?.text === text;
   const verdict = hasConnected ? connected.data : checked.data;
@@ -134,7 +130,7 @@ function Draft({
           <Button
             look="primary"
             icon={Play}
-            disabled={hasMasks || !text.trim()}
+            disabled={hasMasks || lost.length > 0 || !text.trim()}
             busy={submit.isPending}
             onClick={() => submit.mutate()}
           >
@@ -147,10 +143,20 @@ function Draft({
       {hasMasks && (
         <Notice tone="warning">The server gives out no secrets. Type them again where the asterisks are.</Notice>
       )}
+      {lost.length > 0 && (
+        <Notice tone="warning">
+          That job was given values for {lost.join(", ")}, which do not carry over. Write them in place of the
+          variables.
+        </Notice>
+      )}
       {failure && <Notice tone="bad">{failure.message}</Notice>}
       {hasConnected && verdict?.ok && <Notice tone="good">Every source and sink can be reached.</Notice>}
       <div className="columns">
-        <Card title="Job file" actions={plugins && adders} flush>
+        <Card
+          title="Job file"
+          actions={isJson ? <span className="muted">The forms add steps only to HOCON</span> : plugins && adders}
+          flush
+        >
           <Editor
             label="Job file"
             size="large"
@@ -214,8 +220,8 @@ export default function JobEditor(): ReactNode {
         <Empty title="Your token allows only reading" />
       </Page>
     );
-  if (!origin) return <Draft initial={STARTER} />;
-  if (file.data) return <Draft key={origin} initial={file.data.text} restored={restore} wasMasked={file.data.masked} />;
+  if (!origin) return <Draft />;
+  if (file.data) return <Draft key={origin} origin={file.data} restored={restore} />;
   return (
     <Page title="New job" parent={PARENT}>
       <Loaded from={file}>{() => null}</Loaded>

@@ -2,14 +2,14 @@ import { Copy, Pencil, Play, Save, Square, Trash2 } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { useNavigate, useParams } from "react-router";
 import { fetchJson } from "../../api/client";
-import { isLive, type Job, stopJob, submitJob, useJob } from "../../api/jobs";
+import { isLive, type Job, standingOf, stopJob, submitJob, useJob } from "../../api/jobs";
 import { count, dateTime, duration, NONE, rate, sentence } from "../../lib/format";
 import { path, useUrlState, withQuery } from "../../lib/url";
 import { Ago, Badge } from "../../ui/Badges";
 import { ActionButton, LinkButton } from "../../ui/Button";
 import { ConfirmButton } from "../../ui/Dialog";
-import { Card, Code, Facts, Page, Stat, Tabs } from "../../ui/Layout";
-import { Empty, Loaded } from "../../ui/States";
+import { Card, Code, Facts, Page, Prose, Stat, Tabs } from "../../ui/Layout";
+import { Empty, Loaded, Notice } from "../../ui/States";
 import { type Series, TimeChart } from "../../ui/TimeChart";
 import { JobGraph } from "./JobGraph";
 import { Checkpoints, Events, Files, Log, Rejected } from "./JobHistory";
@@ -72,12 +72,7 @@ function Actions({ job }: { job: Job }): ReactNode {
           <LinkButton to={withQuery("/jobs/create", { restore: jobId })} icon={Pencil} writes>
             Edit and restore
           </LinkButton>
-          <ActionButton
-            look="primary"
-            icon={Play}
-            done="The job goes on from its last checkpoint"
-            act={() => submitJob("", jobId)}
-          >
+          <ActionButton look="primary" icon={Play} done="The job is restored" act={() => submitJob("", jobId)}>
             Restore
           </ActionButton>
         </>
@@ -154,6 +149,11 @@ function Details({ job, tab }: { job: Job; tab: string }): ReactNode {
           </Card>
         </div>
       )}
+      {job.retrying && (
+        <Notice tone="warning">
+          <Prose>{job.retrying}</Prose>
+        </Notice>
+      )}
       <div className="stats">
         <Stat label="Rows read" note={isLive(job) && rate(job.readRate)}>
           {count(job.rowsRead)}
@@ -188,7 +188,7 @@ export default function JobPage(): ReactNode {
     <Page
       title={job?.name || id}
       parent={{ to: "/jobs", title: "Jobs" }}
-      badge={job && <Badge>{job.status}</Badge>}
+      badge={job && <Badge>{standingOf(job)}</Badge>}
       about={job && `${job.mode ? `${sentence(job.mode)} job` : "Job"} ${id}, submitted ${dateTime(job.created)}`}
       actions={job && <Actions job={job} />}
     >

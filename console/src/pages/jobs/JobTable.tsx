@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import { isLive, type JobSummary, type Lag } from "../../api/jobs";
+import { isLive, type JobSummary, type Lag, standingOf } from "../../api/jobs";
 import { compact, count, duration, NONE, rate, sentence } from "../../lib/format";
 import { path } from "../../lib/url";
 import { Ago, Badge, Pressure } from "../../ui/Badges";
@@ -37,7 +37,7 @@ export function JobTable({ jobs, empty }: { jobs: JobSummary[]; empty: ReactNode
             </>
           ),
         },
-        { title: "Status", cell: (job) => <Badge>{job.status}</Badge> },
+        { title: "Status", cell: (job) => <Badge>{standingOf(job)}</Badge> },
         { title: "Read", kind: "number", cell: (job) => amount(job, job.rowsRead, job.readRate) },
         { title: "Written", kind: "number", minor: true, cell: (job) => amount(job, job.rowsWritten, job.writeRate) },
         {

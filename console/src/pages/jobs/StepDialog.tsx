@@ -2,6 +2,7 @@ import { type ReactNode, useState } from "react";
 import { type Plugin, type PluginOption, usableOptions } from "../../api/server";
 import { isStructured, withBlock } from "../../editor/hocon";
 import { sentence } from "../../lib/format";
+import { useDraft } from "../../lib/hooks";
 import { type Declared, DeclaredForm, type Values } from "../../ui/DeclaredForm";
 import { FormDialog } from "../../ui/Dialog";
 import { SelectField } from "../../ui/Fields";
@@ -50,7 +51,8 @@ interface Props {
 export function StepDialog({ role, plugins, job, onChange, onClose }: Props): ReactNode {
   const offered = plugins.filter((own) => own.role === role);
   const [name, setName] = useState(offered[0]?.name ?? "");
-  const [values, setValues] = useState<Values>({});
+  const [typed, type] = useDraft<Partial<Record<string, Values>>>({});
+  const values = typed[name] ?? {};
   const plugin = offered.find((own) => own.name === name);
   if (!plugin) return null;
   const options = [
@@ -61,10 +63,6 @@ export function StepDialog({ role, plugins, job, onChange, onClose }: Props): Re
     const text = values[option.name];
     return text ? [[option, text]] : [];
   });
-  const choose = (chosen: string) => {
-    setName(chosen);
-    setValues({});
-  };
   return (
     <FormDialog
       title={`Add a ${role}`}
@@ -74,7 +72,7 @@ export function StepDialog({ role, plugins, job, onChange, onClose }: Props): Re
       onClose={onClose}
       act={() => Promise.resolve(onChange(withBlock(job, plugin, given)))}
     >
-      <SelectField label={sentence(role)} value={name} choices={offered.map((own) => own.name)} onChange={choose} />
+      <SelectField label={sentence(role)} value={name} choices={offered.map((own) => own.name)} onChange={setName} />
       <p className="muted">
         <Prose>{plugin.summary}</Prose>
       </p>
@@ -82,7 +80,12 @@ export function StepDialog({ role, plugins, job, onChange, onClose }: Props): Re
         <summary>An example</summary>
         <Code label="An example">{plugin.example}</Code>
       </details>
-      <DeclaredForm key={name} fields={options.map(fieldOf)} values={values} onChange={setValues} />
+      <DeclaredForm
+        key={name}
+        fields={options.map(fieldOf)}
+        values={values}
+        onChange={(own) => type({ [name]: own })}
+      />
     </FormDialog>
   );
 }

@@ -4,7 +4,7 @@ import { type Alert, type Backtest as Outcome, METADATA, type Policy } from "../
 import { fetchJson } from "../../api/client";
 import { useAction } from "../../api/queries";
 import { count, counted, dateTime } from "../../lib/format";
-import { parseJson, textOf } from "../../lib/json";
+import { isRow, parseJson, textOf } from "../../lib/json";
 import { spanOf } from "../../lib/time-range";
 import { When } from "../../ui/Badges";
 import { Button } from "../../ui/Button";
@@ -16,6 +16,11 @@ import { PagedTable } from "../../ui/Table";
 import { subjectOf } from "../alerts/AlertTable";
 
 const LARGEST_FILE = 16 * 1024 * 1024;
+/** The server's limit for a request, less room for the policy. */
+const MOST_VALUES = 999_000;
+
+const valuesIn = (json: unknown): number =>
+  Array.isArray(json) || isRow(json) ? Object.values(json).reduce<number>((sum, own) => sum + valuesIn(own), 1) : 1;
 
 const timeOf = (alert: Alert) => (typeof alert.eventTime === "number" ? alert.eventTime : alert.alertTimestamp);
 
@@ -91,9 +96,11 @@ export function Backtest({ policy }: { policy: Policy }): ReactNode {
   const run = useAction(async (file: File | undefined) => {
     const { start, end } = spanOf(range);
     const events = file ? { events: await eventsIn(file) } : { startTime: start, endTime: end };
+    if (file && valuesIn(events) > MOST_VALUES)
+      throw new Error(`${file.name} has more than ${count(MOST_VALUES)} values. Use erne policy run for such a file.`);
     const outcome = await fetchJson<Outcome>(`${METADATA}/policies/backtest`, { json: { policy, ...events } });
     const began = outcome.startTime ?? start;
-    const stored = began > start ? `since ${dateTime(began)}, when its history begins` : "in that time";
+    const stored = `from ${dateTime(began)}${began > start ? ", when the history begins," : ""} to ${dateTime(Math.min(end, Date.now()))}`;
     return { outcome, tried: JSON.stringify(policy), origin: file ? `in ${file.name}` : stored };
   });
   const actions = (

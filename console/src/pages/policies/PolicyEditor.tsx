@@ -1,5 +1,5 @@
 import { Braces, Save } from "lucide-react";
-import { type ReactNode, useMemo, useState } from "react";
+import { type ReactNode, useMemo, useRef, useState } from "react";
 import { useNavigate } from "react-router";
 import { METADATA, type Policy, type Publishment, store, type Stream, takesAll } from "../../api/alerting";
 import { ensureAbsent, fetchJson } from "../../api/client";
@@ -38,6 +38,8 @@ function blankOfType(type: string, streams: Stream[]): Partial<Policy> {
   return { definition, inputStreams: [stream?.streamId ?? ""], outputStreams: ["alerts"] };
 }
 
+const contentOf = (policy: Policy) => JSON.stringify(without(policy, ["policyStatus"]));
+
 function Plan({ plan }: { plan: NonNullable<Judged["plan"]> }): ReactNode {
   const listed = (verb: string, streams: typeof plan.outputStreams) =>
     Object.entries(streams).map(([id, columns]): [string, ReactNode] => [
@@ -60,21 +62,38 @@ function Plan({ plan }: { plan: NonNullable<Judged["plan"]> }): ReactNode {
 interface Props extends Pick<PageProps, "badge" | "about" | "actions"> {
   initial: Policy;
   isNew: boolean;
+  /** The stored policy that it is, or is a copy of. */
+  origin?: string;
   streams: Stream[];
   publishments: Publishment[];
   /** Stands above the editor. */
   children?: ReactNode;
 }
 
-export function PolicyEditor({ initial, isNew, streams, publishments, actions, children, ...head }: Props): ReactNode {
+export function PolicyEditor({
+  initial,
+  isNew,
+  origin,
+  streams,
+  publishments,
+  actions,
+  children,
+  ...head
+}: Props): ReactNode {
   const navigate = useNavigate();
   const [saved, setSaved] = useState(initial);
   const [policy, setPolicy] = useState(initial);
   const change = (changes: Partial<Policy>) => setPolicy((before) => ({ ...before, ...changes }));
-  const attached = publishments
-    .filter((own) => !isNew && own.policyIds?.includes(initial.name))
-    .map(({ name }) => name);
-  const [chosen, choose] = useState<string[]>();
+  const attached = publishments.filter((own) => origin && own.policyIds?.includes(origin)).map(({ name }) => name);
+  const [chosen, choose] = useState(isNew && attached.length > 0 ? attached : undefined);
+  const lastSeen = useRef(initial);
+  const ofOtherTypes = useRef(new Map<string, Partial<Policy>>());
+  const type = policy.definition.type ?? "siddhi";
+  const changeType = (next: string) => {
+    const { definition, inputStreams, outputStreams } = policy;
+    ofOtherTypes.current.set(type, { definition, inputStreams, outputStreams });
+    change(ofOtherTypes.current.get(next) ?? blankOfType(next, streams));
+  };
   const settled = useSettled(policy);
   const judged = useLoad(["judge", settled], (signal) => judge(settled, signal), { smooth: true });
   const complete = useMemo(() => completeSiddhi(streams), [streams]);
@@ -82,9 +101,16 @@ export function PolicyEditor({ initial, isNew, streams, publishments, actions, c
     const route = METADATA + path`/policies/${policy.name}`;
     if (!policy.name.trim()) throw new Error("Give the policy a name.");
     if (isNew && saved.name !== policy.name) await ensureAbsent(route, `a policy ${policy.name}`);
+    const current = isNew ? lastSeen.current : await fetchJson<Policy>(route);
+    const isOvertaken = contentOf(current) !== contentOf(lastSeen.current);
+    lastSeen.current = current;
+    if (isOvertaken)
+      throw new Error(
+        "Someone has changed this policy since you opened it. Reload to see that, or save again to replace it.",
+      );
     // The switch works at once, and so may be ahead of this draft.
-    const { policyStatus } = isNew ? policy : await fetchJson<Policy>(route);
-    const reply = await store("policies", { ...policy, policyStatus });
+    const reply = await store("policies", { ...policy, policyStatus: (isNew ? policy : current).policyStatus });
+    lastSeen.current = await fetchJson<Policy>(route);
     setSaved(policy);
     if (chosen)
       await fetchJson(`${route}/publishments`, {
@@ -108,13 +134,7 @@ export function PolicyEditor({ initial, isNew, streams, publishments, actions, c
       {verdict && (
         <span className={`badge ${verdict.ok ? "good" : "bad"}`}>{verdict.ok ? "No mistakes" : "Has mistakes"}</span>
       )}
-      <SelectField
-        bare
-        label="Type"
-        value={policy.definition.type ?? "siddhi"}
-        choices={TYPES}
-        onChange={(type) => change(blankOfType(type, streams))}
-      />
+      <SelectField bare label="Type" value={type} choices={TYPES} onChange={changeType} />
       <DialogButton
         icon={Braces}
         writes={false}

@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { Link } from "react-router";
 import { type Policy, type Publishment, SEVERITIES, type Stream, takesAll } from "../../api/alerting";
 import { isRow, textOf } from "../../lib/json";
@@ -113,16 +113,20 @@ export function DeliveryFields({
   onChoose,
 }: DeliveryProps): ReactNode {
   const rules = policy.alertDeduplications ?? [];
+  // An interval is empty for a moment while another is typed, and its columns must outlast that.
+  const [ended, setEnded] = useState<typeof rules>([]);
   const streams = [...new Set([...outputs, ...rules.map(({ outputStreamId }) => outputStreamId)])];
   const repeats = streams.map((outputStreamId) => {
     const rule = rules.find((own) => own.outputStreamId === outputStreamId);
     const others = rules.filter((own) => own !== rule);
     // The server's own interval counts if a stored rule has none.
     const interval = rule ? (rule.dedupIntervalMin ?? "30") : "";
-    const set = (dedupIntervalMin: string, dedupFields = rule?.dedupFields) =>
-      onChange({
-        alertDeduplications: dedupIntervalMin ? [...others, { outputStreamId, dedupIntervalMin, dedupFields }] : others,
-      });
+    const last = rule ?? ended.findLast((own) => own.outputStreamId === outputStreamId);
+    const set = (dedupIntervalMin: string, dedupFields = last?.dedupFields) => {
+      if (rule && !dedupIntervalMin) setEnded([...ended, rule]);
+      const changed = { ...last, outputStreamId, dedupIntervalMin, dedupFields };
+      onChange({ alertDeduplications: dedupIntervalMin ? [...others, changed] : others });
+    };
     const of = streams.length > 1 ? ` of ${outputStreamId}` : "";
     return (
       <div key={outputStreamId} className="form-grid">
@@ -136,7 +140,7 @@ export function DeliveryFields({
           label={`Repeats${of} agree in`}
           hint="Columns. Without any, all that are text."
           disabled={!rule}
-          value={rule?.dedupFields ?? []}
+          value={last?.dedupFields ?? []}
           onChange={(names) => set(interval, names)}
         />
       </div>

@@ -62,6 +62,7 @@ function PolicyTable({ page, empty }: { page: PolicyPage; empty: ReactNode }): R
         },
         {
           title: "Alerts",
+          note: "with repeats",
           kind: "number",
           cell: ({ name, alerts, lastAlertTime }) => (
             <>

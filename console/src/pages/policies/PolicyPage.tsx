@@ -44,7 +44,7 @@ function Figures({ name }: { name: string }): ReactNode {
               {count(events)}
             </Stat>
             <Stat
-              label="Alerts"
+              label="Alerts, with repeats"
               to={withQuery("/alerts", { policyId: name })}
               note={
                 lastAlertTime && (
@@ -112,6 +112,7 @@ function Stored({ initial, ...around }: Surroundings & { initial: Policy }): Rea
     <PolicyEditor
       initial={initial}
       isNew={false}
+      origin={name}
       badge={badge}
       about={current.description}
       actions={actions}
@@ -149,6 +150,7 @@ export default function PolicyPage(): ReactNode {
       key={origin}
       initial={initial}
       isNew
+      origin={origin}
       about="It is checked as you type, and Ctrl+Space completes streams and attributes."
       {...around}
     />

@@ -1,10 +1,10 @@
 import { SendHorizontal } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 import { METADATA, type Publishment, type PublishmentType, save, takesAll } from "../../api/alerting";
 import { fetchJson } from "../../api/client";
 import { useAction } from "../../api/queries";
 import { useDraft } from "../../lib/hooks";
-import { parseJson, textOf } from "../../lib/json";
+import { parseObject, textOf } from "../../lib/json";
 import { Button } from "../../ui/Button";
 import { DeclaredForm, type Values } from "../../ui/DeclaredForm";
 import { FormDialog } from "../../ui/Dialog";
@@ -19,12 +19,7 @@ export function typeOf(publishment: Publishment, types: PublishmentType[]): Publ
 }
 
 function valueOf(name: string, text: string): unknown {
-  if (name !== "headers" || !text.trim().startsWith("{")) return text;
-  try {
-    return parseJson(text);
-  } catch {
-    throw new Error('The headers must be a JSON object, such as {"X-Team": "data"}.');
-  }
+  return name === "headers" && text.trim().startsWith("{") ? parseObject(text, "The headers") : text;
 }
 
 interface Props {
@@ -58,13 +53,16 @@ export function PublisherDialog({ publishment, types, onClose }: Props): ReactNo
     );
     return { ...draft, properties: Object.fromEntries(properties) };
   };
-  const test = useAction(() =>
+  const target = JSON.stringify([draft.type, values]);
+  const test = useAction<string>(() =>
     fetchJson(`${METADATA}/publishments/test`, { json: { ...whole(), name: draft.name || "draft" } }),
   );
+  const ofOtherTypes = useRef(new Map<string, [Partial<Publishment>, Values]>());
   const choose = (name: string) => {
-    change({ type: name, properties: {} });
-    setValues({});
-    test.reset();
+    ofOtherTypes.current.set(type?.name ?? draft.type, [{ type: draft.type, properties: stored }, values]);
+    const [members, typed] = ofOtherTypes.current.get(name) ?? [{ type: name, properties: {} }, {}];
+    change(members);
+    setValues(typed);
   };
   return (
     <FormDialog
@@ -74,12 +72,12 @@ export function PublisherDialog({ publishment, types, onClose }: Props): ReactNo
       isWide
       act={() => save("publishments", draft.name, whole(), !publishment)}
       more={
-        <Button icon={SendHorizontal} writes busy={test.isPending} onClick={() => test.mutate()}>
+        <Button icon={SendHorizontal} writes busy={test.isPending} onClick={() => test.mutate(target)}>
           Send a test
         </Button>
       }
       outcome={
-        test.error ? (
+        test.variables !== target ? null : test.error ? (
           <Notice tone="bad">{test.error.message}</Notice>
         ) : (
           test.isSuccess && <Notice tone="good">The test alert has arrived.</Notice>

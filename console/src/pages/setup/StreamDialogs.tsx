@@ -5,7 +5,7 @@ import { fetchJson } from "../../api/client";
 import { Editor } from "../../editor/Editor";
 import { json } from "../../editor/tokens";
 import { useDraft } from "../../lib/hooks";
-import { isRow, parseJson, textOf, without } from "../../lib/json";
+import { isRow, parseObject, textOf, without } from "../../lib/json";
 import { path } from "../../lib/url";
 import { Button } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
@@ -115,8 +115,7 @@ export function SourceDialog({ source, onClose }: { source?: DataSource; onClose
   });
   const act = () => {
     const { name, topic, brokers, timestampColumn } = draft;
-    const others = parseJson(draft.others.trim() || "{}");
-    if (!isRow(others)) throw new Error("The other properties must be a JSON object.");
+    const others = parseObject(draft.others.trim() || "{}", "The other properties");
     const properties = { ...others, ...(brokers && { [BROKERS]: brokers }) };
     return save(
       "datasources",

@@ -150,7 +150,10 @@ function SourceTable({ sources, figures }: { sources: DataSource[]; figures?: St
         },
         {
           title: "Status",
-          cell: ({ name }) => figures?.[name] && <Badge>{figures[name].reading ? "READING" : "FAILING"}</Badge>,
+          cell: ({ name }) =>
+            figures?.[name] && (
+              <Badge>{!figures[name].used ? "UNUSED" : figures[name].reading ? "READING" : "FAILING"}</Badge>
+            ),
         },
         { title: "Messages", kind: "number", minor: true, cell: ({ name }) => figure(figures?.[name]?.messages) },
         { title: "Rejected", kind: "number", minor: true, cell: ({ name }) => figure(figures?.[name]?.rejected) },
