@@ -61,7 +61,7 @@ test("a policy is written with completion, backtested, saved, and then fires", a
   await button(page, "Save").click();
   await expect(page.getByRole("heading", { name: "too hot" })).toBeVisible();
   await server.call("/rest/streams/metrics", [reading("web1", 97)]);
-  await page.getByRole("link", { name: /^Alerts 1 / }).click();
+  await page.getByRole("link", { name: /^Alerts, with repeats 1 / }).click();
   await link(page, "web1 is at 97.0").click();
   await expect(rows(page, "Events")).toContainText([/metrics.*web1.*97/]);
   await expect(rows(page, "Deliveries")).toContainText([/on-call.*Delivered/]);

@@ -90,6 +90,7 @@ test("a form takes a tab as a job file has it, and leaves JSON alone", async ({ 
   await button(page, "Add a sink").click();
   await field(page, "Sink").selectOption("LocalFile");
   await field(page, "path").fill("out\\t");
+  await page.getByText("More options").click();
   await field(page, "field_delimiter").fill("\\t");
   await confirm(page, "Add to the job");
   await expect(editor(page, "Job file")).toContainText(/path = "out\\\\t".*field_delimiter = "\\t"/);

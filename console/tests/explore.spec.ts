@@ -73,8 +73,8 @@ test("both grammars give groups, unions and joins", async ({ page, server }) => 
     "Machine?tagNameValue=host=a+b&gb=host&function=max(load)": "host,max(load)\r\na+b,3",
     "Machine?tagNameValue=host=c&gb=host&function=min(load)^/Machine?gb=host&function=count":
       "host,min(load),count\r\nc,8,1",
-    "Machine?tagNameValue=host=c&gb=host&function=min(load)+/Machine?function=count":
-      "part,host,min(load),count\r\n1,c,8,\r\n2,,,3",
+    "Machine?tagNameValue=host=c&gb=host&function=min(load)+/Machine?tagNameValue=host=a+b&gb=host&function=count":
+      "part,host,min(load),count\r\n1,c,8,\r\n2,a+b,,2",
   };
   for (const [query, csv] of Object.entries(answers)) {
     await ask(page, query);

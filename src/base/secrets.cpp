@@ -14,7 +14,8 @@ bool is_name_byte(char byte) { return is_word_byte(byte) || byte == '.' || byte 
 size_t value_end(std::string_view line, size_t start) {
   // Without quotes it may hold a comma or a brace, which is then the very mistake that gets the line printed.
   if (line[start] != '"') return std::min({line.find(", ", start), line.find(" }", start), line.size()});
-  if (line.substr(start).starts_with(R"(""")")) return line.size();
+  if (constexpr std::string_view kTriple = R"(""")"; line.substr(start).starts_with(kTriple))
+    return std::min(line.find_first_not_of('"', line.find(kTriple, start + kTriple.size())), line.size());
   size_t end = start + 1;
   while (end < line.size() && line[end] != '"') end += line[end] == '\\' ? 2 : 1;
   return std::min(end + 1, line.size());

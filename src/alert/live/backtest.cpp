@@ -16,7 +16,9 @@ expr::Expr equalities_of(const expr::Expr& guard) {
 }  // namespace
 
 Backtest::Backtest(RulePtr rule, size_t state_cap)
-    : rule_(std::move(rule)), policies_(state_cap, std::bind_front(&Backtest::collect, this)) {
+    : rule_(std::move(rule)),
+      policies_(state_cap, std::bind_front(&Backtest::collect, this)),
+      lots_(1) {  // NOLINT(bugprone-random-generator-seed): the same events give the same plot
   for (const Rule::Input& input : rule_->inputs)
     subjects_.push_back(input.columns.empty() ? equalities_of(input.guard) : nullptr);
 }
