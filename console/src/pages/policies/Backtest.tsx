@@ -100,7 +100,7 @@ export function Backtest({ policy }: { policy: Policy }): ReactNode {
       throw new Error(`${file.name} has more than ${count(MOST_VALUES)} values. Use erne policy run for such a file.`);
     const outcome = await fetchJson<Outcome>(`${METADATA}/policies/backtest`, { json: { policy, ...events } });
     const began = outcome.startTime ?? start;
-    const stored = `from ${dateTime(began)}${began > start ? ", when the history begins," : ""} to ${dateTime(Math.min(end, Date.now()))}`;
+    const stored = `that arrived between ${dateTime(began)}${began > start ? ", when the history begins," : ""} and ${dateTime(Math.min(end, Date.now()))}`;
     return { outcome, tried: JSON.stringify(policy), origin: file ? `in ${file.name}` : stored };
   });
   const actions = (
