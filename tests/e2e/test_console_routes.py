@@ -78,3 +78,9 @@ def test_settings_show_what_is_in_force_and_no_secret(serve, web):
         None,
     )
     assert json.loads(values["plugins"])["pager"]["team"] == "ops" and '"acks":"all"' in values["alerts.kafka.config"]
+
+
+@pytest.mark.parametrize("name", [".", ".."])
+def test_a_name_that_no_url_can_hold_is_refused(server, name):
+    assert "no URL can name" in server.send("POST", "/rest/dashboards", {"name": name, "charts": []}).text
+    assert server.call("GET", "/rest/dashboards")["data"] == []
