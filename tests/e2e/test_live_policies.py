@@ -435,6 +435,8 @@ def test_a_backtest_covers_a_silent_stream_but_not_the_time_before_anything_was_
     assert began - 600_000 < outcome["startTime"] <= began
     assert outcome["alertCount"] == (outcome["endTime"] - outcome["startTime"]) // 1000 >= 2
     assert alerting("POST", "policies/backtest", request | {"endTime": began - 600_000})["alertCount"] == 0
+    later = alerting("POST", "policies/backtest", request | {"startTime": began + 500, "endTime": began + 2000})
+    assert (later["startTime"], later["alertCount"]) == (began + 500, 1)
 
 
 def test_a_source_that_gets_another_topic_leaves_its_past_alone(alerting, kafka):

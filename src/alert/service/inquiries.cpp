@@ -160,10 +160,11 @@ Result<Json> backtest(const AlertService& service, const config::Node& request) 
     return run.finish(in.has("endTime") ? end : run.now());
   }
   const Journal& journal = service.ledger().journal();
-  // A time of which nothing is kept is no silence.
-  ERNE_ASSIGN(const std::optional<int64_t> kept_since, journal.first_time());
-  if (const int64_t first = std::max(start, kept_since.value_or(now)); start > 0 && first < end)
-    ERNE_TRY(run.advance(std::min(first, now)));
+  if (start > 0) {
+    // A time of which nothing is kept is no silence.
+    ERNE_ASSIGN(const std::optional<int64_t> first, journal.kept_from(start));
+    if (first && *first < end) ERNE_TRY(run.advance(std::min(*first, now)));
+  }
   ERNE_TRY(journal.read_since(start, [&](const Record& record) -> Status {
     if (record.time < start || record.time >= end) return {};
     for (const EventBlock& block : record.events) ERNE_TRY(run.replay(block, record.time));

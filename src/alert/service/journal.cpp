@@ -169,12 +169,14 @@ Status Journal::read_since(int64_t time, const Visitor& visit) const {
   return {};
 }
 
-Result<std::optional<int64_t>> Journal::first_time() const {
+Result<std::optional<int64_t>> Journal::kept_from(int64_t time) const {
   ERNE_ASSIGN(const auto logs, files("log-"));
+  // Most servers are older than that, and so need not read a file of up to 64 MiB.
+  if (!logs.empty() && written_at(logs.begin()->second) < time) return time;
   std::optional<int64_t> first;
   for (auto log = logs.begin(); log != logs.end() && !first; ++log) {
     ERNE_TRY(read_unless_expired(log->second, [&](const Record& record) {
-      first = first.value_or(record.time);
+      first = first.value_or(std::max(record.time, time));
       return Status();
     }));
   }

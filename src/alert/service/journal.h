@@ -30,8 +30,8 @@ class Journal {
   Status save_checkpoint(uint64_t next, std::string_view state, Milliseconds history, uint64_t most_bytes) const;
   /// All that are kept, perhaps with some from before `time`.
   Status read_since(int64_t time, const Visitor& visit) const;
-  /// That of the oldest record that is kept, if there is any.
-  [[nodiscard]] Result<std::optional<int64_t>> first_time() const;
+  /// `time`, or that of the oldest record if it is later. Nothing, if there is none.
+  [[nodiscard]] Result<std::optional<int64_t>> kept_from(int64_t time) const;
 
  private:
   [[nodiscard]] Result<std::map<uint64_t, fs::path>> files(std::string_view prefix) const;
