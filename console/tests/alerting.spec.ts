@@ -88,6 +88,9 @@ test("a backtest takes a file of events, as people save it", async ({ page, serv
   );
   await upload(JSON.stringify(fleet));
   await expect(card(page, "Backtest").locator("figcaption")).toHaveText(/^ h49 .*30 more are not drawn$/);
+
+  await upload(JSON.stringify(Array.from({ length: 250_000 }, () => reading("a", 1, 1))));
+  await expect(card(page, "Backtest").getByRole("alert")).toContainText("more than 999,000 values");
 });
 
 test("an edit keeps what the form does not show, follows a new stream, and replaces no other policy", async ({
@@ -194,6 +197,8 @@ test("a publisher is made from its form, tested, and shows why it fails", async 
   await button(dialog, "Send a test").click();
   await expect(dialog.getByRole("alert")).toContainText("cannot send it");
   await expectAccessible(page);
+  await field(dialog, "url").fill("http://127.0.0.1:1/other");
+  await expect(dialog.getByRole("alert")).toHaveCount(0);
   await confirm(page, "Save");
 
   await server.call("/rest/streams/metrics", [reading("db1", 95)]);

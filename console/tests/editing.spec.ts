@@ -111,3 +111,17 @@ test("a silence is planned ahead", async ({ page, server }) => {
     { startTime: Date.UTC(2099, 0, 1, 22), endTime: Date.UTC(2099, 0, 2) },
   ]);
 });
+
+test("a data source names the field with bad JSON, and is unused until a stream names it", async ({ page, server }) => {
+  await page.goto(server.view("/streams"));
+  await button(page, "New data source").click();
+  await field(page, "Name").fill("spare");
+  await field(page, "Topic").fill("spare");
+  await field(page, "Brokers").fill("127.0.0.1:1");
+  await field(page, "Other properties of the Kafka client").fill("acks=all");
+  await button(page.getByRole("dialog"), "Save").click();
+  await expect(page.getByRole("alert")).toContainText("The other properties must be a JSON object");
+  await field(page, "Other properties of the Kafka client").clear();
+  await confirm(page, "Save");
+  await expect(rows(page, "Data sources")).toContainText([/spare.*Unused/]);
+});

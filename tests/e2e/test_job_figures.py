@@ -234,11 +234,12 @@ def test_a_masked_file_keeps_its_quotes(server, web):
     assert re.search(r'Authorization = "\*+", X-Token = """\*+""" }, params { q = "\?password=\*+" }', text)
 
 
-def test_a_job_says_what_it_retries_until_it_has_recovered(server, web):
+def test_a_job_says_what_it_retries_until_it_has_recovered(work, server, web):
     web.answer = lambda _: (503, {}, b"")
     env = f"{STREAMING}, job.retry.times = 100, job.retry.interval.seconds = 1"
     job_id = running(server, job(counter(1), web.block(), env=env))
     assert "503" in await_job(server, job_id, lambda own: own["retrying"])["retrying"]
+    wait_until(lambda: re.search(r"\b503\b", work.erne("top", "--once", "--server", server.url).stdout))
     web.answer = lambda _: b""
     await_job(server, job_id, lambda own: own["retrying"] is None and own["rowsWritten"] == 1)
 
