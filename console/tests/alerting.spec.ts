@@ -158,6 +158,7 @@ test("alerts arrive live, are filtered through the URL, and are silenced", async
   await expect(rows(page, "Alerts")).toHaveCount(11);
 
   await field(page, "Severity").selectOption("Critical");
+  await expect(page).toHaveURL(/critical/i);
   await page.reload();
   await expect(rows(page, "Alerts")).toContainText(["db1 is hot"]);
   await field(page, "Site").selectOption("north");

@@ -145,6 +145,7 @@ sink { LocalFile { path = ${to}, file_format_type = json } }`);
   await expect(rows(page, "Downstream of clean").getByRole("link")).toHaveText(["reporting", "report"]);
 
   await link(card(page, "Columns"), "gross").click();
+  await expect(page).toHaveURL(/gross/);
   await page.reload();
   await expect(rows(page, "Upstream of gross")).toContainText(["raw.price → clean.gross", "raw.tax → clean.gross"]);
   await expect(rows(page, "Downstream of gross")).toContainText(["clean.gross → report.total"]);

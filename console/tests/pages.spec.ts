@@ -130,6 +130,8 @@ test("a phone has the pages in a menu, and the theme is remembered", async ({ pa
   await button(page, "Dark").click();
   await link(page, "Jobs").click();
   await expect(link(page, "Policies")).toBeHidden();
+  // The address changes only once the code of the page has arrived.
+  await expect(page).toHaveURL(/#\/jobs$/);
   await page.reload();
   await expect(page.getByText("No jobs yet")).toBeVisible();
   expect(await ground()).not.toBe(light);
