@@ -277,6 +277,9 @@ class Yarn(Installation):
         """Starts Hadoop's SleepJob, with two maps and a reduce, or its FailJob. Gives the application's id."""
         before = {application["id"] for application in self.applications()}
         job = ["FailJob", "-failMappers"] if fails else ["SleepJob", "-m", "2", "-r", "1", "-mt", "500", "-rt", "300"]
+        if fails:
+            # Another task, killed as it starts, can end the master's JVM, and the job then never reaches the history.
+            settings += ("mapreduce.job.maps=1", "mapreduce.job.reduces=0")
         with (self.home / "client.log").open("a") as log:
             command = [*self.java("client", f"mapreduce.{job[0]}"), *(f"-D{own}" for own in settings), *job[1:]]
             client = subprocess.Popen(command, env=self.environment, cwd=self.home, stdout=log, stderr=log)
