@@ -47,7 +47,7 @@ install_environment() {
   step "Installing ${file##*/} with ${installer##*/} (once)"
   rm -rf "$prefix"
   if [[ ${installer##*/} == micromamba ]]; then
-    "$installer" create --yes --prefix "$prefix" --file "$file" >&2
+    "$installer" create --yes --prefix "$prefix" --file "$file" "${@:4}" >&2
   else
     CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$installer" env create --prefix "$prefix" --file "$file" >&2
   fi
@@ -71,17 +71,23 @@ use_toolchain() {
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 }
 
-# Copies the jars of campaign/$2/pom.xml to the servers' environment.
-fetch_jars() {
-  local checkout=$1 name=$2 servers=$1/.toolchain/servers
+# Runs the Maven of the servers' environment in the checkout $1.
+maven() {
+  local servers=$1/.toolchain/servers
   # This JDK has certificates of its own, which lack those that the machine's administrator has added.
   local trusted=/etc/ssl/certs/java/cacerts
   [[ -f $trusted ]] || trusted=$servers/lib/jvm/lib/security/cacerts
-  step "Fetching ${name^} (once)"
   JAVA_HOME=$servers/lib/jvm MAVEN_OPTS="-Djavax.net.ssl.trustStore=$trusted ${MAVEN_OPTS:-}" \
-    "$servers/bin/mvn" --batch-mode --quiet --file "$checkout/campaign/$name/pom.xml" \
-    org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies "-DoutputDirectory=$servers/$name" >&2 ||
-    die "cannot fetch ${name^}"
+    "$servers/bin/mvn" --batch-mode --quiet "${@:2}" >&2
+}
+
+# Copies the jars of campaign/$2/pom.xml to the servers' environment.
+fetch_jars() {
+  local checkout=$1 name=$2
+  step "Fetching ${name^} (once)"
+  maven "$checkout" --file "$checkout/campaign/$name/pom.xml" \
+    org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
+    "-DoutputDirectory=$checkout/.toolchain/servers/$name" || die "cannot fetch ${name^}"
 }
 
 use_servers() {
@@ -95,6 +101,20 @@ use_servers() {
     echo "$wanted" >"$home/servers-installed"
   fi
   export ERNE_SERVERS=$home/servers/bin
+}
+
+# Flink and Spark, for tests and benchmarks. Only their scripts and jars are used, so none of their Python comes along.
+use_clusters() {
+  local checkout=$1 home=$1/.toolchain wanted file
+  wanted=$({ echo "$checkout"; cat "$checkout"/campaign/clusters/*.yml; } | sha256sum)
+  if [[ ! -f $home/clusters-installed || $(<"$home/clusters-installed") != "$wanted" ]]; then
+    rm -f "$home/clusters-installed"
+    for file in "$checkout"/campaign/clusters/*.yml; do
+      install_environment "$home" "$file" "$home/clusters/$(basename "$file" .yml)" --no-deps
+    done
+    echo "$wanted" >"$home/clusters-installed"
+  fi
+  export ERNE_CLUSTERS=$home/clusters
 }
 
 # Node.js has an environment of its own, so that a new version of it rebuilds no C++.

@@ -46,6 +46,8 @@ erne_layer(transform/row USES api sql/query)
 erne_layer(replay USES transform/policy)
 erne_layer(engine/plan USES api LINKS re2::re2)
 erne_layer(engine/local USES engine/plan format LINKS Threads::Threads)
+erne_layer(engine/hosted USES engine/local)
+erne_layer(engine/rounds USES engine/hosted)
 erne_layer(rehearsal USES engine/local)
 erne_layer(event USES api LINKS erne_plugin CURL::libcurl nlohmann_json::nlohmann_json re2::re2 Threads::Threads ${CMAKE_DL_LIBS})
 erne_layer(lineage USES engine/plan event LINKS OpenSSL::Crypto)
@@ -57,18 +59,32 @@ erne_layer(alert/service USES alert/publish report)
 erne_layer(connector/stream USES alert/model client)
 erne_layer(app USES alert/service)
 erne_embed(erne_app app_files ${PROJECT_SOURCE_DIR}/apps)
+erne_layer(launch USES engine/local report transform/policy transform/row connector/assert connector/cdc connector/console
+  connector/entity connector/fake connector/hadoop connector/http connector/jdbc connector/kafka connector/manifest
+  connector/socket connector/stream connector/system LINKS CLI11::CLI11)
+erne_layer(flink USES client)
+erne_layer(cluster USES engine/rounds flink launch)
+erne_layer(capi USES cluster)
+set_target_properties(erne_capi PROPERTIES CXX_VISIBILITY_PRESET default)
+target_include_directories(erne_capi PUBLIC ${PROJECT_SOURCE_DIR}/include)
 erne_layer(server/http USES config LINKS httplib::httplib anl)
 erne_layer(server/data USES report store/engine store/kv store/postgres LINKS zstd::libzstd_shared)
 erne_layer(server/jobs USES rehearsal report store/engine)
 erne_layer(server/api USES app connector/entity connector/hadoop connector/stream server/data server/http server/jobs)
 erne_embed(erne_server_api console_files ${PROJECT_SOURCE_DIR}/build/console)
-erne_layer(cli USES server/api rehearsal report replay transform/row connector/assert connector/cdc connector/console
-  connector/fake connector/hadoop connector/http connector/jdbc connector/kafka connector/manifest connector/socket
-  connector/system LINKS CLI11::CLI11)
+erne_layer(cli USES cluster replay server/api)
 erne_embed(erne_cli demo_files ${PROJECT_SOURCE_DIR}/demo)
-foreach(layer IN ITEMS cli event lineage server_api)
+foreach(layer IN ITEMS cli cluster event lineage server_api)
   target_compile_definitions(erne_${layer} PRIVATE ERNE_VERSION="${PROJECT_VERSION}")
 endforeach()
 
 add_executable(erne main.cpp)
 target_link_libraries(erne PRIVATE erne_cli)
+
+# What Flink and Spark load. It exports the C interface alone, so nothing of it can clash with a worker's own libraries.
+add_library(erne_host SHARED EXCLUDE_FROM_ALL $<TARGET_OBJECTS:erne_capi>)
+target_link_libraries(erne_host PRIVATE erne_cluster)
+target_link_options(erne_host PRIVATE -Wl,--no-undefined -Wl,--gc-sections
+  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
+set_target_properties(erne_host PROPERTIES OUTPUT_NAME erne LINKER_LANGUAGE CXX
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)

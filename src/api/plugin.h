@@ -13,6 +13,7 @@
 #include "api/source.h"
 #include "api/transform.h"
 #include "base/confinement.h"
+#include "config/workplace.h"
 
 namespace erne {
 
@@ -55,6 +56,7 @@ struct Setup {
   ConfinementPtr confinement;
   /// Whether a source may not even list the files of another system. It is then made as null too.
   bool is_offline = false;
+  config::Workplace workplace;
 
   [[nodiscard]] bool has(std::string_view option) const { return find_option(block, option) != nullptr; }
   /// Where the option's value is written, or else the plugin's name.

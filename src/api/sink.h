@@ -77,6 +77,8 @@ struct SinkContext {
   event::Listener events;
   /// Whether the job goes on after a bad row.
   bool sets_aside = false;
+  /// For `commit`: whether these committables may have been given to it before, in any process.
+  bool may_be_repeat = true;
 };
 
 /// A checked sink block. Making one opens no connection and changes nothing.
@@ -94,6 +96,10 @@ class Sink {
   /// Whether the rows of one reader may be spread over all writers, which loses their order.
   [[nodiscard]] virtual bool takes_any_order() const { return false; }
   [[nodiscard]] virtual bool has_one_writer() const { return false; }
+  /// Whether `write` may wait until all that was prepared before is committed.
+  [[nodiscard]] virtual bool awaits_commit() const { return false; }
+  /// Whether any process may write and prepare, again and side by side, and only what is committed has an effect.
+  [[nodiscard]] virtual bool stages_anywhere() const { return false; }
   /// Whether writers wait for another system. Each then gets a thread beyond the job's parallelism.
   [[nodiscard]] virtual bool blocks() const { return false; }
   /// The directory that it writes to, as Source::reads gives it, and whether `apply_save_mode` empties that.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -78,6 +79,26 @@ struct ReaderContext {
   std::optional<std::string> state;
   event::Listener events;
   RowCare care;
+  /// The state is of the splits that an Enumerator dealt to this reader, so it must not look for others.
+  bool is_partial = false;
+};
+
+/// Lets readers on several machines share a source. To it a split is the snapshot of a reader that has no other.
+class Enumerator {
+ public:
+  virtual ~Enumerator() = default;
+
+  /// Those of a new job, in their order.
+  [[nodiscard]] virtual Result<std::vector<std::string>> list(Host& host) const = 0;
+  /// How often to look for more, if there can be any.
+  [[nodiscard]] virtual std::optional<Milliseconds> discovery_interval() const { return std::nullopt; }
+  [[nodiscard]] virtual Result<std::vector<std::string>> discover(Host& /*host*/,
+                                                                  std::span<const std::string> /*known*/) const {
+    return {};
+  }
+  /// The snapshot of a reader that has these splits, and back.
+  [[nodiscard]] virtual Result<std::string> unite(std::span<const std::string> splits) const = 0;
+  [[nodiscard]] virtual Result<std::vector<std::string>> divide(std::string_view snapshot) const = 0;
 };
 
 /// A checked source block. Making one changes nothing, and connects only to learn the columns.
@@ -89,6 +110,8 @@ class Source {
   /// Each is an output. The first is `table`.
   [[nodiscard]] virtual std::vector<TablePtr> tables() const { return {table()}; }
   [[nodiscard]] virtual size_t readers(size_t /*parallelism*/) const { return 1; }
+  /// Without one, each reader has a single split.
+  [[nodiscard]] virtual const Enumerator* enumerator() const { return nullptr; }
   /// What the positions in a checkpoint refer to. A job does not resume if this has changed.
   [[nodiscard]] virtual std::string identity() const = 0;
   [[nodiscard]] virtual std::vector<DatasetAddress> datasets() const { return {}; }

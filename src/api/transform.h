@@ -8,6 +8,7 @@
 
 #include "api/event.h"
 #include "api/host.h"
+#include "api/spread.h"
 #include "data/batch.h"
 #include "data/derivation.h"
 
@@ -87,6 +88,8 @@ struct OperatorContext {
   /// Empty if the host has only one thread.
   SideBySide side_by_side;
   event::Listener events;
+  /// With it, the batches are those that `deal` gave for this range, and the state is a SpreadState.
+  std::optional<PartRange> range;
 };
 
 /// A checked transform block.
@@ -106,6 +109,14 @@ class StatefulTransform : public Transform {
  public:
   [[nodiscard]] virtual Demand demand(size_t input) const = 0;
   [[nodiscard]] virtual Result<std::unique_ptr<Operator>> open(const OperatorContext& context) const = 0;
+
+  /// Whether any of its work can be spread by key.
+  [[nodiscard]] virtual bool has_keys() const = 0;
+  /// What makes its results depend on earlier rows, if anything does, such as "query 2".
+  [[nodiscard]] virtual std::optional<std::string> memory() const = 0;
+  /// What each subtask needs of a batch. The ranges are in order, and cover all parts.
+  [[nodiscard]] virtual std::vector<Batch> deal(size_t input, const Batch& batch,
+                                                std::span<const PartRange> ranges) const = 0;
 };
 
 /// It takes one row at a time and keeps nothing, so any thread may give it any batch. Its inputs have the same columns,

@@ -2,9 +2,11 @@
 
 #include <bit>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
 
@@ -28,6 +30,12 @@ class Serializer {
   }
   Serializer& real(double value) { return count(std::byteswap(std::bit_cast<uint64_t>(value))); }
   Serializer& text(std::string_view value);
+  Serializer& texts(std::span<const std::string> values) {
+    count(values.size());
+    for (const std::string& value : values) text(value);
+    return *this;
+  }
+  Serializer& flag(bool value) { return count(value ? 1 : 0); }
   /// What another Serializer wrote.
   Serializer& raw(std::string_view bytes);
 
@@ -60,6 +68,13 @@ class Deserializer {
   }
   double real() { return std::bit_cast<double>(std::byteswap(count())); }
   std::string_view text();
+  std::string owned_text() { return std::string(text()); }
+  std::vector<std::string> texts() {
+    std::vector<std::string> values(length());
+    for (std::string& value : values) value = text();
+    return values;
+  }
+  bool flag() { return count() != 0; }
   [[nodiscard]] std::string_view rest() const { return bytes_; }
 
   /// Reads a format's version, and fails if a later release wrote it.

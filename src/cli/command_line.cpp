@@ -4,10 +4,11 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "cli/commands.h"
-#include "cli/common_flags.h"
+#include "cli/cluster_commands.h"
 #include "cli/completion.h"
 #include "cli/server_command_line.h"
+#include "cluster/state.h"
+#include "launch/job_arguments.h"
 
 namespace erne::cli {
 namespace {
@@ -29,29 +30,73 @@ struct Arguments {
   bool connects = false;
   std::string shell;
   ServerCommandLine server;
+  ClusterArguments cluster;
 };
 
 CLI::App* add_job_command(CLI::App& app, const std::string& name, const std::string& summary, JobArguments& job) {
   CLI::App* command = app.add_subcommand(name, summary);
-  command->add_option("-c,--config,JOB", job.file, "The job file: HOCON, or JSON if it ends in .json")
-      ->required()
-      ->type_name("FILE");
-  add_surroundings(*command, job);
-  command->add_option("--state", job.state_directory, "Where checkpoints are kept; the same command resumes from there")
-      ->type_name("DIR")
-      ->check([](const std::string& path) { return path.empty() ? "it cannot be empty" : ""; });
-  add_plugins_flag(*command, job);
-  command->add_flag("--strict", job.strict, "Make an unknown option an error, as check always does");
+  add_job_flags(*command, job);
   return command;
 }
 
 void add_seatunnel_flags(CLI::App& run, Arguments& arguments) {
-  run.add_option("-n,--name", arguments.job.name, "The job's name, in place of env.job.name");
+  add_name_flag(run, arguments.job);
   run.add_flag("--check", arguments.only_check, "The same as erne check");
   run.add_option("-m,-e,--master,--deploy-mode", arguments.master,
                  "With cluster and ERNE_SERVER, the job runs on that server")
       ->transform(CLI::IsMember({"local", "cluster"}, CLI::ignore_case));
-  run.add_option("--engine", "Where the job runs")->check(CLI::IsMember({"local"}));
+}
+
+void add_engine_flag(CLI::App& command, JobArguments& job) {
+  command
+      .add_option_function<std::string>(
+          "--engine",
+          [&job](const std::string& name) {
+            job.engine = static_cast<Engine>(std::ranges::find(kEngineNames, name) - kEngineNames.begin());
+          },
+          "Where the job runs")
+      ->transform(CLI::IsMember(std::vector<std::string>(kEngineNames.begin(), kEngineNames.end()), CLI::ignore_case));
+}
+
+void add_cluster_flags(CLI::App& run, Arguments& given) {
+  run.add_option("--address", given.cluster.address,
+                 "Flink's HOST:PORT or URL, or Spark's master; by default what FLINK_HOME or SPARK_HOME is set up for")
+      ->type_name("ADDRESS");
+  run.add_option("-D,--property", given.job.properties, "A property of Flink or Spark; may be repeated")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  run.add_option("--from-savepoint", given.cluster.savepoint, "Start the job on Flink from this savepoint")
+      ->type_name("PATH");
+}
+
+/// Refuses the flags that the job's engine has no use for.
+Status check_engine_flags(const CLI::App& run, const JobArguments& job) {
+  const std::vector<std::string> of_server{"--server",    "--restore", "--set-job-id",
+                                           "--close-job", "--cluster", "--master"};
+  std::vector<std::string> unfit =
+      job.engine == Engine::Local ? std::vector<std::string>{"--address", "--property"} : of_server;
+  if (job.engine != Engine::Flink) unfit.emplace_back("--from-savepoint");
+  if (job.engine == Engine::Spark) unfit.emplace_back("--async");
+  for (const std::string& flag : unfit) {
+    if (run.count(flag) > 0)
+      return error("usage", "{} does not go with --engine {}", flag, kEngineNames[static_cast<size_t>(job.engine)])
+          .with_help(flag == "--master" ? "--address names the cluster" : "`erne run --help` shows the usage");
+  }
+  return {};
+}
+
+/// Nothing if the job runs in this process, or on a server.
+std::optional<ExitStatus> run_elsewhere(const CLI::App& run, Arguments& given) {
+  if (const Status fits = check_engine_flags(run, given.job); !fits) return report(fits.error(), kInvalid);
+  if (const Status fits = given.job.state_directory
+                              ? cluster::check_engine_of_state(*given.job.state_directory, given.job.engine)
+                              : Status();
+      !fits)
+    return report(fits.error(), kFailed);
+  if (given.job.engine == Engine::Local || given.job.file.empty()) return std::nullopt;
+  given.cluster.detaches = run.count("--async") > 0;
+  if (run.count("--ca-file") > 0) given.cluster.authority_file = run.get_option("--ca-file")->as<std::string>();
+  return run_on_cluster(given.job, given.cluster);
 }
 
 void add_policy_command(CLI::App& app, PolicyArguments& policy) {
@@ -151,10 +196,12 @@ int run_command_line(std::vector<std::string> arguments) {
   app.footer("Exit status: 0 done, 1 the job failed, 2 the job, policy or command line is invalid.");
   CLI::App* run = add_job_command(app, "run", "Run a job", given.job);
   add_seatunnel_flags(*run, given);
+  add_cluster_flags(*run, given);
   given.server.add_client_flags(*run);
   CLI::App* check = add_job_command(app, "check", "Report every mistake in a job, and run nothing", given.job);
   check->add_flag("--connect", given.connects, "Also try the databases and brokers, and change nothing there");
-  const CLI::App* explain = add_job_command(app, "explain", "Print the plan of a job", given.job);
+  CLI::App* explain = add_job_command(app, "explain", "Print the plan of a job", given.job);
+  for (CLI::App* command : {run, check, explain}) add_engine_flag(*command, given.job);
   CLI::App* preview =
       add_job_command(app, "preview", "Print the first rows at each step of a job, and touch no sink", given.job);
   for (const char* name : {"--state", "--plugins"}) preview->remove_option(preview->get_option(name));
@@ -194,6 +241,9 @@ int run_command_line(std::vector<std::string> arguments) {
                       : given.markdown ? Style::Markdown
                       : given.mermaid  ? Style::Mermaid
                                        : Style::Text;
+  if (const std::optional<ExitStatus> status =
+          run->parsed() && !given.only_check ? run_elsewhere(*run, given) : std::nullopt)
+    return *status;
   if (const std::optional<ExitStatus> status =
           given.only_check ? std::nullopt : given.server.run(given.job, given.master == "cluster"))
     return *status;

@@ -5,26 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "api/plugin.h"
+#include "launch/job_arguments.h"
+#include "launch/plugins.h"
 
 namespace erne::cli {
 
 enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kInvalid = 2 };
-
-/// Every plugin that this program has.
-std::span<const Plugin> all_plugins();
-
-struct JobArguments {
-  std::string file;
-  std::vector<std::string> variables;
-  std::optional<std::string> state_directory;
-  std::optional<std::string> name;
-  bool strict = false;
-  std::optional<std::string> settings;
-  std::vector<std::string> plugin_directories;
-  /// Whether a database may be asked for its columns.
-  bool connects = true;
-};
 
 ExitStatus run_command(const JobArguments& arguments);
 ExitStatus check_command(const JobArguments& arguments, bool connects);

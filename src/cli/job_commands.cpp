@@ -1,7 +1,8 @@
 #include "base/text.h"
-#include "cli/loaded_job.h"
-#include "cli/stop_on_signal.h"
+#include "cli/job_loading.h"
+#include "cluster/fitness.h"
 #include "engine/local/summary.h"
+#include "launch/stop_on_signal.h"
 #include "rehearsal/probe.h"
 
 namespace erne::cli {
@@ -9,7 +10,7 @@ namespace erne::cli {
 ExitStatus run_command(const JobArguments& arguments) {
   const auto started = std::chrono::steady_clock::now();
   Terminal terminal;
-  const std::unique_ptr<LoadedJob> loaded = LoadedJob::load(arguments, false, terminal);
+  const std::unique_ptr<LoadedJob> loaded = load_job(arguments, false, terminal);
   if (!loaded) return terminal.world_has_failed ? kFailed : kInvalid;
   const Job* job = loaded->job.get();
   JobReporter& reporter = *loaded->reporter;
@@ -21,9 +22,7 @@ ExitStatus run_command(const JobArguments& arguments) {
   const RunResult result = run_job(*job, arguments.state_directory, host, show);
   if (result.failure) terminal.say(render(*result.failure));
   if (!result.stages.empty()) terminal.say(summarize(*job, result, std::chrono::steady_clock::now() - started));
-  if (result.end == RunResult::End::Stopped || (result.end == RunResult::End::Failed && result.checkpoint > 0))
-    terminal.say(arguments.state_directory ? "The same command goes on from there\n"
-                                           : "Without --state, another run starts from the beginning\n");
+  terminal.say(advice_on_resuming(result, arguments.state_directory.has_value()));
   const ExitStatus status = result.failure ? kFailed : kDone;
   if (!reporter.has_left_threads()) return status;
   // A plugin is still busy, so no destructor may run. What others have printed must come out all the same.
@@ -36,9 +35,10 @@ ExitStatus check_command(const JobArguments& arguments, bool connects) {
   JobArguments strict = arguments;
   strict.strict = true;
   strict.connects = connects;
-  const std::unique_ptr<LoadedJob> loaded = LoadedJob::load(strict, true, terminal);
+  const std::unique_ptr<LoadedJob> loaded = load_job(strict, true, terminal);
   if (!loaded) return terminal.world_has_failed ? kFailed : kInvalid;
   Diagnostics found;
+  cluster::try_layout(*loaded->job, arguments.engine, found);
   if (connects) rehearsal::probe(*loaded->job, found);
   terminal.say(found.render());
   if (found.errors() > 0) return found.may_pass() ? kFailed : kInvalid;
@@ -50,9 +50,15 @@ ExitStatus check_command(const JobArguments& arguments, bool connects) {
 
 ExitStatus explain_command(const JobArguments& arguments) {
   Terminal terminal;
-  const std::unique_ptr<LoadedJob> loaded = LoadedJob::load(arguments, true, terminal);
+  const std::unique_ptr<LoadedJob> loaded = load_job(arguments, true, terminal);
   if (!loaded) return kInvalid;
   std::string text = explain(*loaded->job);
+  Diagnostics found;
+  const hosted::Topology topology = cluster::try_layout(*loaded->job, arguments.engine, found);
+  terminal.say(found.render());
+  if (found.errors() > 0) return kInvalid;
+  if (arguments.engine != Engine::Local)
+    text += fmt::format("\non {}\n{}", kEngineNames[static_cast<size_t>(arguments.engine)], hosted::explain(topology));
   if (const std::vector<std::string> lines = loaded->reporter->explain(); !lines.empty())
     text += fmt::format("\n{}\n", join(lines, "\n"));
   return print(terminal.secrets.masked(text));

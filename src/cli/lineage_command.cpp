@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "cli/loaded_job.h"
+#include "cli/job_loading.h"
 #include "lineage/graph.h"
 
 namespace erne::cli {
@@ -17,7 +17,7 @@ ExitStatus lineage_command(const JobArguments& arguments, const std::optional<st
     });
     diagnostics.accept(graph);
   } else {
-    loaded.read_job(arguments, true, terminal, diagnostics);
+    loaded.read_job(arguments, true, diagnostics);
     if (loaded.job) graph = lineage::graph_of_job(*loaded.job, loaded.settings.naming, diagnostics);
   }
   terminal.secrets = diagnostics.secrets;

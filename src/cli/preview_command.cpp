@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/columns.h"
-#include "cli/loaded_job.h"
+#include "cli/job_loading.h"
 #include "format/row_encoder.h"
 #include "rehearsal/rehearsal.h"
 #include "rehearsal/sample.h"
@@ -44,7 +44,7 @@ std::string as_json_step(const rehearsal::Outlet& shown, std::span<const Batch> 
 
 ExitStatus preview_command(const JobArguments& arguments, size_t rows, Style style) {
   Terminal terminal;
-  const std::unique_ptr<LoadedJob> loaded = LoadedJob::load(arguments, false, terminal);
+  const std::unique_ptr<LoadedJob> loaded = load_job(arguments, false, terminal);
   if (!loaded) return kInvalid;
   loaded->reporter.reset();
   const std::vector<rehearsal::Outlet> all = rehearsal::rehearsed_outlets(*loaded->job);

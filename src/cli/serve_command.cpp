@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/demo.h"
 #include "cli/held_signals.h"
-#include "cli/loaded_job.h"
+#include "cli/job_loading.h"
 #include "cli/server_commands.h"
 #include "data/number_text.h"
 #include "server/api/server.h"

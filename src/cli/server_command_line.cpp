@@ -2,8 +2,8 @@
 
 #include "base/diagnostics.h"
 #include "base/text.h"
-#include "cli/common_flags.h"
 #include "config/variables.h"
+#include "launch/job_arguments.h"
 
 namespace erne::cli {
 

@@ -42,7 +42,7 @@ std::string ServerAddress::name() const {
 ServerClient::ServerClient(ServerAddress address)
     : address_(std::move(address)), handle_(curl_easy_init(), curl_easy_cleanup) {}
 
-Result<std::string> ServerClient::send(const Request& request) {
+Result<ServerClient::Reply> ServerClient::fetch(const Request& request) {
   if (address_.token.find_first_of("\r\n") != std::string::npos)
     return error("bad-value", "the token holds a line break");
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(curl_slist_append(nullptr, "Expect:"),
@@ -83,7 +83,12 @@ Result<std::string> ServerClient::send(const Request& request) {
   }
   int64_t status = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-  return status == 200 ? Result<std::string>(std::move(reply)) : refusal(address_, status, reply);
+  return Reply{status, std::move(reply)};
+}
+
+Result<std::string> ServerClient::send(const Request& request) {
+  ERNE_ASSIGN(Reply reply, fetch(request));
+  return reply.status == 200 ? Result<std::string>(std::move(reply.body)) : refusal(address_, reply.status, reply.body);
 }
 
 Result<config::Node> ServerClient::ask(const Request& request) {

@@ -39,6 +39,13 @@ class ServerClient {
   Result<std::string> send(const Request& request);
   Result<config::Node> ask(const Request& request);
 
+  struct Reply {
+    int64_t status = 0;
+    std::string body;
+  };
+  /// Whatever the status, and so for any HTTP server.
+  Result<Reply> fetch(const Request& request);
+
  private:
   ServerAddress address_;
   std::shared_ptr<void> handle_;

@@ -73,8 +73,18 @@ Places picked_places(const Places& places, Selection rows);
 /// Each time that the clock of a batch's maker has shown since its last batch. No later row has an earlier time in
 /// any of `columns`, so these are watermarks, and whoever goes by such a column can keep the very same clock.
 struct Watermarks {
+  /// Rows of one time that were left out when a batch was dealt among the subtasks of an operator.
+  struct Gap {
+    int64_t time = 0;
+    /// The row of the batch that came next.
+    uint32_t before = 0;
+    /// Those that went to no subtask, and that this one counts if they are late.
+    uint16_t rows = 0;
+  };
+
   std::vector<size_t> columns;
   std::vector<int64_t> times;
+  std::vector<Gap> gaps;
 };
 
 /// Rows of one table, by column. The unit in which everything moves.

@@ -164,7 +164,7 @@ Result<Tally> History::replay(const policy::Plan& plan, policy::Runtime& runtime
     streams.push_back(policy::find_stream(plan, input.name).value_or(0));
   }
   TimeMerger merger(channels, most_disorder_.count(),
-                    [&](size_t input, const Batch& batch, std::span<const Arrival> arrivals) {
+                    [&](size_t input, const Batch& batch, std::span<const Arrival> arrivals, const PartRange& /*all*/) {
                       send_rows(plan.streams[streams[input]], streams[input], batch, arrivals, runtime);
                     });
   Tally tally;

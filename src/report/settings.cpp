@@ -12,10 +12,11 @@ namespace {
 
 using config::Node;
 
-void fill_from_environment(Node& node, const config::Variables& variables, Diagnostics& diagnostics) {
-  const auto look_up = [](std::string_view /*key*/, std::string_view name,
-                          std::optional<std::string_view> /*fallback*/) {
-    return config::environment_variable(std::string(name));
+void fill_from_environment(Node& node, const config::Variables& variables, const config::Workplace& workplace,
+                           Diagnostics& diagnostics) {
+  const auto look_up = [&](std::string_view /*key*/, std::string_view name,
+                           std::optional<std::string_view> /*fallback*/) {
+    return workplace.environment(std::string(name));
   };
   config::fill_variables(node, variables, look_up, diagnostics);
 }
@@ -70,8 +71,8 @@ void read_naming(Settings& settings, Diagnostics& diagnostics) {
 }
 
 /// The variables that OpenLineage's own clients read. A setting wins.
-void read_client_variables(Settings& settings) {
-  using config::environment_variable;
+void read_client_variables(Settings& settings, const config::Workplace& workplace) {
+  const auto& environment_variable = workplace.environment;
   // A key for one receiver must not go to another.
   if (settings.receiver.address.empty()) {
     settings.receiver.address = environment_variable("OPENLINEAGE_URL").value_or("");
@@ -242,11 +243,11 @@ Plugin settings_plugin() {
 }
 
 Settings load_settings(const std::optional<std::string>& file, const config::Variables& variables,
-                       Severity unknown_option, Diagnostics& diagnostics) {
+                       Severity unknown_option, Diagnostics& diagnostics, const config::Workplace& workplace) {
   Settings settings;
-  const std::string path = file.value_or(config::environment_variable("ERNE_SETTINGS").value_or(""));
+  const std::string path = file.value_or(workplace.environment("ERNE_SETTINGS").value_or(""));
   Result<Node> root =
-      path.empty() && !file ? Node{.form = Node::Form::Object} : read_source(path).and_then(config::load_yaml);
+      path.empty() && !file ? Node{.form = Node::Form::Object} : workplace.read(path).and_then(config::load_yaml);
   if (root && !root->is_object())
     root = error("bad-value", "expected settings, as lines of `name: value`").at(root->span);
   if (!diagnostics.accept(root)) return settings;
@@ -257,14 +258,14 @@ Settings load_settings(const std::optional<std::string>& file, const config::Var
     diagnostics.note(error("ignored-option",
                            "these settings of {} have no effect, since they are for SeaTunnel's cluster: {}", path,
                            join(unused)));
-  fill_from_environment(*root, variables, diagnostics);
+  fill_from_environment(*root, variables, workplace, diagnostics);
   bind_options(plugin.options, *root, {plugin.name, {}, unknown_option}, &settings, diagnostics);
   settings.root = std::move(*root);
   if (settings.defaults.checkpoint_interval == Milliseconds(0))
     diagnostics.fail(
         error("bad-value", "the interval cannot be zero").at(settings.span_of("seatunnel.engine.checkpoint.interval")));
   read_naming(settings, diagnostics);
-  read_client_variables(settings);
+  read_client_variables(settings, workplace);
   for (const Settings::Receiver* receiver : {&settings.gravitino, &settings.receiver})
     diagnostics.secrets.add(receiver->token);
   Settings::Server& server = settings.server;

@@ -99,6 +99,6 @@ Plugin settings_plugin();
 
 /// Without a file it is that of ERNE_SETTINGS, or there is none. It reports all mistakes, and adds the secrets.
 Settings load_settings(const std::optional<std::string>& file, const config::Variables& variables,
-                       Severity unknown_option, Diagnostics& diagnostics);
+                       Severity unknown_option, Diagnostics& diagnostics, const config::Workplace& workplace = {});
 
 }  // namespace erne

@@ -22,6 +22,16 @@ struct Split {
   std::unique_ptr<Cursor> cursor;
 };
 
+std::string save_splits(std::string_view root, std::span<const Split> splits) {
+  Serializer out;
+  out.count(kStateVersion).count(splits.size());
+  for (const Split& split : splits) {
+    split.position.save(out.text(std::string_view(split.file.path).substr(root.size())).count(split.file.size));
+    out.flag(split.done).count(split.bytes_done);
+  }
+  return out.take();
+}
+
 class FileReader final : public Reader {
  public:
   FileReader(const ReadPlan& plan, const ReaderContext& context, std::vector<Split> splits)
@@ -49,16 +59,7 @@ class FileReader final : public Reader {
     return std::move(*fetch);
   }
 
-  [[nodiscard]] std::string snapshot() const override {
-    Serializer out;
-    out.count(kStateVersion).count(splits_.size());
-    for (const Split& split : splits_) {
-      split.position.save(
-          out.text(std::string_view(split.file.path).substr(plan_.store->root().size())).count(split.file.size));
-      out.count(split.done ? 1 : 0).count(split.bytes_done);
-    }
-    return out.take();
-  }
+  [[nodiscard]] std::string snapshot() const override { return save_splits(plan_.store->root(), splits_); }
 
   [[nodiscard]] std::optional<Share> progress() const override { return share_; }
 
@@ -97,7 +98,44 @@ Result<std::vector<Split>> restore_splits(const std::string& root, std::string_v
   return splits;
 }
 
+class FileEnumerator final : public Enumerator {
+ public:
+  FileEnumerator(const ReadPlan& plan, Span path) : plan_(plan), path_(std::move(path)) {}
+
+  [[nodiscard]] Result<std::vector<std::string>> list(Host& host) const override {
+    const Result<std::vector<storage::Listed>> files = plan_.list();
+    if (!files) return Error(files.error()).at(path_);
+    ERNE_ASSIGN(const std::unique_ptr<Reader> reader, open_file_reader(plan_, *files, {host}));
+    return divide(reader->snapshot());
+  }
+
+  [[nodiscard]] Result<std::string> unite(std::span<const std::string> splits) const override {
+    std::vector<Split> all;
+    for (const std::string& split : splits) {
+      ERNE_ASSIGN(std::vector<Split> own, restore_splits("", split));
+      std::ranges::move(own, std::back_inserter(all));
+    }
+    return save_splits("", all);
+  }
+
+  [[nodiscard]] Result<std::vector<std::string>> divide(std::string_view snapshot) const override {
+    ERNE_ASSIGN(const std::vector<Split> all, restore_splits("", snapshot));
+    std::vector<std::string> splits;
+    splits.reserve(all.size());
+    for (const Split& split : all) splits.push_back(save_splits("", {&split, 1}));
+    return splits;
+  }
+
+ private:
+  const ReadPlan& plan_;
+  Span path_;
+};
+
 }  // namespace
+
+std::unique_ptr<Enumerator> make_file_enumerator(const ReadPlan& plan, Span path) {
+  return std::make_unique<FileEnumerator>(plan, std::move(path));
+}
 
 Result<std::unique_ptr<Reader>> open_file_reader(const ReadPlan& plan, std::span<const storage::Listed> files,
                                                  const ReaderContext& context) {
@@ -118,6 +156,11 @@ Result<std::unique_ptr<Reader>> open_file_reader(const ReadPlan& plan, std::span
     const auto listed = unknown.extract(split.file.path);
     if (listed && !split.done) split.file = *listed.mapped();
     if (listed || split.done) continue;
+    if (context.is_partial) {
+      return error("input-changed", "{} was there when the job began, and this worker does not find it",
+                   split.file.path)
+          .with_help("put it back; every machine of a cluster must see the same files at a path that is not in S3");
+    }
     if (split.position.offset > 0) {
       return error("input-changed", "{} was read in part, and is now gone or filtered out", split.file.path)
           .with_help("put it back; cut it short after the last good row to leave out the rest");
@@ -127,7 +170,7 @@ Result<std::unique_ptr<Reader>> open_file_reader(const ReadPlan& plan, std::span
     split.done = true;
   }
   const auto is_new = [&](const storage::Listed& file) { return unknown.contains(file.path); };
-  if (const auto first = std::ranges::find_if(files, is_new); first != files.end()) {
+  if (const auto first = std::ranges::find_if(files, is_new); first != files.end() && !context.is_partial) {
     context.host.warn(error("new-input", "{} appeared after the job began, and will not be read; the first is {}",
                             counted(std::ranges::count_if(files, is_new), "file"), first->path)
                           .with_help("read new files with a new job, or one with discovery_mode = continuous"));

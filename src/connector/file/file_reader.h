@@ -8,6 +8,7 @@ namespace erne::file {
 /// Each file is a split. A reader that resumes keeps those files it began with that are still in `files`.
 Result<std::unique_ptr<Reader>> open_file_reader(const ReadPlan& plan, std::span<const storage::Listed> files,
                                                  const ReaderContext& context);
+std::unique_ptr<Enumerator> make_file_enumerator(const ReadPlan& plan, Span path);
 /// It has one split, which never ends.
 Result<std::unique_ptr<Reader>> open_watching_reader(const ReadPlan& plan, const ReaderContext& context);
 

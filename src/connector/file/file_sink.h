@@ -19,6 +19,7 @@ class FileSink final : public Sink {
   [[nodiscard]] std::vector<Target> targets() const override;
   [[nodiscard]] bool exactly_once() const override { return true; }
   [[nodiscard]] bool takes_any_order() const override { return plan_.format < Format::Binary; }
+  [[nodiscard]] bool stages_anywhere() const override { return !has_one_writer(); }
   [[nodiscard]] bool has_one_writer() const override { return plan_.format == Format::Binary; }
   [[nodiscard]] bool blocks() const override { return plan_.store->is_remote(); }
   [[nodiscard]] std::optional<std::filesystem::path> writes() const override { return plan_.store->place(); }

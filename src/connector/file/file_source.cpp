@@ -51,9 +51,10 @@ FileFilter filter_for(const SourceOptions& options, const Setup& setup, const st
   if (options.pattern) {
     Result<Regex> pattern = Regex::compile(*options.pattern);
     if (pattern) filter.pattern = *pattern;
-    const std::string root =
-        store.is_remote() ? options.path.substr(0, options.path.find_last_not_of('/') + 1) : store.root();
-    if (options.pattern->starts_with(root)) filter.pattern_root = root;
+    const std::string as_written = options.path.substr(0, options.path.find_last_not_of('/') + 1);
+    for (const std::string& root : {as_written, store.is_remote() ? as_written : store.root()}) {
+      if (options.pattern->starts_with(root)) filter.pattern_root = root;
+    }
     if (!pattern) {
       setup.fail("file_filter_pattern",
                  std::move(pattern.error()).with_help(R"(for all .csv files, write ".*\\.csv")"));
@@ -93,6 +94,7 @@ class FileSource final : public Source {
  public:
   FileSource(ReadPlan plan, Span path_span) : plan_(std::move(plan)), path_span_(std::move(path_span)) {}
 
+  [[nodiscard]] const Enumerator* enumerator() const override { return plan_.watching ? nullptr : files_.get(); }
   [[nodiscard]] TablePtr table() const override { return plan_.table; }
   [[nodiscard]] std::string identity() const override {
     return (plan_.watching ? "watching " : "") + plan_.store->url();
@@ -113,6 +115,7 @@ class FileSource final : public Source {
  private:
   ReadPlan plan_;
   Span path_span_;
+  std::unique_ptr<Enumerator> files_ = make_file_enumerator(plan_, path_span_);
 };
 
 std::vector<std::string> path_keys(std::span<const Listed> files) {

@@ -101,7 +101,7 @@ storage::StorePtr local_store_for(const LocationOptions& options, const Setup& s
     setup.fail("path", error("bad-value", "expected a path on this machine, and not a URL")
                            .with_help(is_s3_url(path) ? "use S3File" : ""));
   }
-  const std::string root(path.empty() ? "." : path);
+  const std::string root = setup.workplace.directory / (path.empty() ? "." : path);
   std::ignore = setup.admits("path", root);
   return storage::local_store(root, setup.confinement);
 }

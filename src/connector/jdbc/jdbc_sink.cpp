@@ -40,6 +40,7 @@ class JdbcSink final : public Sink {
                                      : std::vector<Target>{{plan_.address.dataset(plan_.target)}};
   }
   [[nodiscard]] bool exactly_once() const override { return plan_.is_exactly_once; }
+  [[nodiscard]] bool awaits_commit() const override { return plan_.is_exactly_once; }
   [[nodiscard]] bool takes_any_order() const override { return !has_one_writer(); }
   /// Two writers could wait for each other's locks, and would mix up the changes of a key.
   [[nodiscard]] bool has_one_writer() const override {

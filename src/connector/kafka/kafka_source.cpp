@@ -37,6 +37,7 @@ class KafkaSource final : public Source {
   KafkaSource(ReadPlan plan, std::string topic) : plan_(std::move(plan)), topic_(std::move(topic)) {}
 
   [[nodiscard]] TablePtr table() const override { return plan_.decoding.table; }
+  [[nodiscard]] const Enumerator* enumerator() const override { return partitions_.get(); }
   /// Without the brokers, which may be replaced.
   [[nodiscard]] std::string identity() const override { return topic_; }
   [[nodiscard]] std::vector<DatasetAddress> datasets() const override {
@@ -62,6 +63,7 @@ class KafkaSource final : public Source {
  private:
   ReadPlan plan_;
   std::string topic_;
+  std::unique_ptr<Enumerator> partitions_ = make_partition_enumerator(plan_);
 };
 
 void plan_start(const ConsumerOptions& options, const Setup& setup, ReadPlan& plan) {

@@ -127,9 +127,10 @@ Status Committer::send(const std::string& name, std::span<const Record> records,
     ERNE_ASSIGN(producer_, Producer::open(properties));
     ERNE_TRY(producer_->insist("begin transactions at", context.host,
                                std::bind_front(rd_kafka_init_transactions, producer_->client().raw())));
-    ERNE_ASSIGN(const bool is_done, has_marker(name, *marker));
-    if (is_done) return {};
   }
+  // The marker is sure only now that earlier producers are fenced off.
+  ERNE_ASSIGN(const bool is_done, context.may_be_repeat ? has_marker(name, *marker) : false);
+  if (is_done) return {};
   Client& client = producer_->client();
   ERNE_TRY(client.checked("begin a transaction at", rd_kafka_begin_transaction(client.raw())));
   for (const Record& record : records) ERNE_TRY(producer_->send(record, context.host));

@@ -39,6 +39,16 @@ Result<std::vector<Position>> decode_positions(std::string_view state) {
   return all;
 }
 
+std::string encode_positions(std::span<const Position> positions) {
+  Serializer out;
+  out.count(kOffsetsVersion).count(positions.size());
+  for (const Position& position : positions) {
+    out.text(position.topic).count(position.number).integer(position.offset).integer(position.end);
+    out.text(position.topic_id).flag(position.is_gone);
+  }
+  return out.take();
+}
+
 PartitionList list_of(std::span<const Position> positions, std::optional<int64_t> offset = std::nullopt) {
   PartitionList list = new_partition_list();
   for (const Position& position : positions) {
@@ -56,6 +66,7 @@ class TopicReader final : public Reader {
       : plan_(plan),
         host_(context.host),
         care_(context.care),
+        is_partial_(context.is_partial),
         decoder_(plan.decoding, context.wanted),
         news_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
         client_(std::move(client)),
@@ -64,27 +75,45 @@ class TopicReader final : public Reader {
   TopicReader& operator=(const TopicReader&) = delete;
   ~TopicReader() override { hear_from_group(client_->is_cut_off() ? 0 : kPatienceMilliseconds); }
 
-  Status open(const std::optional<std::string>& state) {
+  /// Finds the partitions, and where each is to be read from.
+  Status locate(const std::optional<std::string>& state) {
     if (state) {
       ERNE_ASSIGN(positions_, decode_positions(*state));
     }
     const size_t known = positions_.size();
     ERNE_ASSIGN(const auto topics, find_topics(*client_, plan_));
-    if (!state || !plan_.is_bounded) std::ranges::move(unknown_among(topics), std::back_inserter(positions_));
+    if (!state || (!plan_.is_bounded && !is_partial_))
+      std::ranges::move(unknown_among(topics), std::back_inserter(positions_));
     ERNE_TRY(recognize(topics));
     ERNE_ASSIGN(const std::vector<int64_t> oldest, offsets_at(RD_KAFKA_OFFSET_BEGINNING));
-    ERNE_ASSIGN(const std::vector<int64_t> newest, offsets_at(RD_KAFKA_OFFSET_END));
+    ERNE_ASSIGN(first_ends_, offsets_at(RD_KAFKA_OFFSET_END));
     for (size_t index = known; index < positions_.size(); ++index) positions_[index].offset = oldest[index];
-    if (!state) ERNE_TRY(fix_start(newest));
+    if (!state) ERNE_TRY(fix_start(first_ends_));
     for (size_t index = 0; index < positions_.size(); ++index) {
       const Position& position = positions_[index];
       if (position.offset < oldest[index] && position.offset < position.end)
         return lost(position, fmt::format("its oldest record is at {}", oldest[index]));
+    }
+    return {};
+  }
+
+  /// Keeps only the partitions that are not among `known`, each at its oldest record.
+  Status locate_others(const std::string& known) {
+    ERNE_ASSIGN(positions_, decode_positions(known));
+    ERNE_ASSIGN(const auto topics, find_topics(*client_, plan_));
+    positions_ = unknown_among(topics);
+    ERNE_TRY(recognize(topics));
+    ERNE_ASSIGN(const std::vector<int64_t> oldest, offsets_at(RD_KAFKA_OFFSET_BEGINNING));
+    for (size_t index = 0; index < positions_.size(); ++index) positions_[index].offset = oldest[index];
+    return {};
+  }
+
+  Status start() {
+    for (const Position& position : positions_) {
       const uint64_t one = 1;
       Partition& partition = partitions_.emplace_back(
           Owned<rd_kafka_queue_t>(rd_kafka_queue_get_partition(client_->raw(), position.topic.c_str(), position.number),
-                                  rd_kafka_queue_destroy),
-          newest[index]);
+                                  rd_kafka_queue_destroy));
       rd_kafka_queue_forward(partition.queue.get(), nullptr);
       rd_kafka_queue_io_event_enable(partition.queue.get(), news_.get(), &one, sizeof one);
     }
@@ -126,18 +155,7 @@ class TopicReader final : public Reader {
     }};
   }
 
-  [[nodiscard]] std::string snapshot() const override {
-    Serializer out;
-    out.count(kOffsetsVersion).count(positions_.size());
-    for (const Position& position : positions_)
-      out.text(position.topic)
-          .count(position.number)
-          .integer(position.offset)
-          .integer(position.end)
-          .text(position.topic_id)
-          .count(position.is_gone ? 1 : 0);
-    return out.take();
-  }
+  [[nodiscard]] std::string snapshot() const override { return encode_positions(positions_); }
 
   /// The group's offsets only tell others how far the job is, so a failure does not stop it.
   Status confirm(std::string_view state) override {
@@ -157,7 +175,7 @@ class TopicReader final : public Reader {
       int64_t high = 0;
       rd_kafka_get_watermark_offsets(client_->raw(), positions_[index].topic.c_str(), positions_[index].number, &low,
                                      &high);
-      lag += std::max<int64_t>(std::max(high, partitions_[index].first_end) - positions_[index].offset, 0);
+      lag += std::max<int64_t>(std::max(high, first_ends_[index]) - positions_[index].offset, 0);
     }
     return {{"lag", lag}, {"partitions", std::ssize(positions_)}};
   }
@@ -165,7 +183,6 @@ class TopicReader final : public Reader {
  private:
   struct Partition {
     Owned<rd_kafka_queue_t> queue;
-    int64_t first_end = 0;
     bool is_at_end = false;
     bool is_resting = false;
   };
@@ -351,9 +368,8 @@ class TopicReader final : public Reader {
       const auto is_back = [&](const Position& position) {
         return position.is_gone && topics->contains(position.topic);
       };
-      has_new_partitions_ =
-          has_new_partitions_ ||
-          (discovers && (!unknown_among(*topics).empty() || std::ranges::any_of(positions_, is_back)));
+      has_new_partitions_ = has_new_partitions_ || (discovers && ((!is_partial_ && !unknown_among(*topics).empty()) ||
+                                                                  std::ranges::any_of(positions_, is_back)));
       return {};
     }
     if (!topics.error().transient || (outage_ && now - *outage_ > kLongestOutage)) return Error(topics.error());
@@ -366,12 +382,14 @@ class TopicReader final : public Reader {
   const ReadPlan& plan_;
   Host& host_;
   RowCare care_;
+  bool is_partial_;
   MessageDecoder decoder_;
   Descriptor news_;
   std::unique_ptr<Client> client_;
   Owned<rd_kafka_queue_t> replies_;
   size_t unanswered_ = 0;
   std::vector<Position> positions_;
+  std::vector<int64_t> first_ends_;
   std::vector<Partition> partitions_;
   std::string mirrored_;
   bool has_warned_of_group_ = false;
@@ -403,7 +421,9 @@ Result<std::map<std::string, int32_t>> find_topics(Client& client, const ReadPla
   return topics;
 }
 
-Result<std::unique_ptr<Reader>> open_topic_reader(const ReadPlan& plan, const ReaderContext& context) {
+namespace {
+
+Result<std::unique_ptr<TopicReader>> connect_reader(const ReadPlan& plan, const ReaderContext& context) {
   Properties properties = plan.properties;
   properties["auto.offset.reset"] = "error";
   // Each partition has a queue, so each is kept short, and is filled again soon. Its limit in bytes leaves out what
@@ -418,9 +438,67 @@ Result<std::unique_ptr<Reader>> open_topic_reader(const ReadPlan& plan, const Re
                      {"fetch.queue.backoff.ms", "2"},
                      {"fetch.wait.max.ms", "100"}});
   ERNE_ASSIGN(std::unique_ptr<Client> client, Client::open(RD_KAFKA_CONSUMER, properties));
-  auto reader = std::make_unique<TopicReader>(plan, context, std::move(client));
-  ERNE_TRY(reader->open(context.state));
+  return std::make_unique<TopicReader>(plan, context, std::move(client));
+}
+
+class PartitionEnumerator final : public Enumerator {
+ public:
+  explicit PartitionEnumerator(const ReadPlan& plan) : plan_(plan) {}
+
+  [[nodiscard]] Result<std::vector<std::string>> list(Host& host) const override {
+    ERNE_ASSIGN(const std::unique_ptr<TopicReader> reader, connect_reader(plan_, without_columns(host)));
+    ERNE_TRY(reader->locate(std::nullopt));
+    return divide(reader->snapshot());
+  }
+
+  [[nodiscard]] std::optional<Milliseconds> discovery_interval() const override {
+    return plan_.is_bounded ? std::nullopt : plan_.discovery;
+  }
+
+  [[nodiscard]] Result<std::vector<std::string>> discover(Host& host,
+                                                          std::span<const std::string> known) const override {
+    if (plan_.is_bounded) return {};
+    ERNE_ASSIGN(const std::unique_ptr<TopicReader> reader, connect_reader(plan_, without_columns(host)));
+    ERNE_TRY(unite(known).and_then(std::bind_front(&TopicReader::locate_others, reader.get())));
+    return divide(reader->snapshot());
+  }
+
+  [[nodiscard]] Result<std::string> unite(std::span<const std::string> splits) const override {
+    std::vector<Position> all;
+    for (const std::string& split : splits) {
+      ERNE_ASSIGN(const std::vector<Position> own, decode_positions(split));
+      all.insert(all.end(), own.begin(), own.end());
+    }
+    return encode_positions(all);
+  }
+
+  [[nodiscard]] Result<std::vector<std::string>> divide(std::string_view snapshot) const override {
+    ERNE_ASSIGN(const std::vector<Position> all, decode_positions(snapshot));
+    std::vector<std::string> splits;
+    splits.reserve(all.size());
+    for (const Position& position : all) splits.push_back(encode_positions({&position, 1}));
+    return splits;
+  }
+
+ private:
+  [[nodiscard]] ReaderContext without_columns(Host& host) const {
+    return {.host = host, .wanted = std::vector<bool>(plan_.decoding.table->fields.size())};
+  }
+
+  const ReadPlan& plan_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Reader>> open_topic_reader(const ReadPlan& plan, const ReaderContext& context) {
+  ERNE_ASSIGN(std::unique_ptr<TopicReader> reader, connect_reader(plan, context));
+  ERNE_TRY(reader->locate(context.state));
+  ERNE_TRY(reader->start());
   return reader;
+}
+
+std::unique_ptr<Enumerator> make_partition_enumerator(const ReadPlan& plan) {
+  return std::make_unique<PartitionEnumerator>(plan);
 }
 
 }  // namespace erne::kafka

@@ -28,5 +28,6 @@ struct ReadPlan {
 Result<std::map<std::string, int32_t>> find_topics(Client& client, const ReadPlan& plan,
                                                    int milliseconds = kPatienceMilliseconds);
 Result<std::unique_ptr<Reader>> open_topic_reader(const ReadPlan& plan, const ReaderContext& context);
+std::unique_ptr<Enumerator> make_partition_enumerator(const ReadPlan& plan);
 
 }  // namespace erne::kafka

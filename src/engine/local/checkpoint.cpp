@@ -12,17 +12,6 @@ constexpr std::string_view kMagic = "ERNECKPT";
 constexpr uint64_t kVersion = 2;
 constexpr std::string_view kName = "the checkpoint";
 
-void write_texts(Serializer& out, std::span<const std::string> texts) {
-  out.count(texts.size());
-  for (const std::string& text : texts) out.text(text);
-}
-
-std::vector<std::string> read_texts(Deserializer& in) {
-  std::vector<std::string> texts(in.length());
-  for (std::string& text : texts) text = in.text();
-  return texts;
-}
-
 std::string seal(std::string_view body) { return sealed(kMagic, body); }
 
 /// Checks the checksum, and reads the version that the body begins with.
@@ -39,6 +28,24 @@ std::string encode_run_number(uint64_t number) { return seal(Serializer().count(
 
 Result<uint64_t> decode_run_number(std::string_view bytes) {
   return unseal(bytes).transform([](Deserializer in) { return in.count(); });
+}
+
+void Counts::save(Serializer& out) const {
+  out.count(rows_in).count(rows_out).count(filtered).count(rejected).count(tally.counts().size());
+  for (const auto& [fate, rows] : tally.counts()) out.text(fate).count(rows);
+  out.count(flows.size());
+  for (const Flow& flow : flows) out.count(flow.rows).count(flow.bytes);
+}
+
+Counts Counts::load(Deserializer& in, bool has_all) {
+  Counts counts{in.count(), in.count(), has_all ? in.count() : 0, has_all ? in.count() : 0};
+  for (size_t fates = in.length(); fates > 0; --fates) {
+    const std::string_view fate = in.text();
+    counts.tally.add(fate, in.count());
+  }
+  counts.flows.resize(has_all ? in.length() : 0);
+  for (Flow& flow : counts.flows) flow = {in.count(), in.count()};
+  return counts;
 }
 
 std::string ReaderState::encode() const {
@@ -60,16 +67,7 @@ std::string Checkpoint::encode() const {
   Serializer out;
   out.count(kVersion).count(number).count(job_id).count(finished ? 1 : 0).count(parts.size());
   for (const Part& part : parts) {
-    write_texts(out.text(part.identity).text(part.layout), part.states);
-    write_texts(out, part.committables);
-    out.count(part.counts.rows_in)
-        .count(part.counts.rows_out)
-        .count(part.counts.filtered)
-        .count(part.counts.rejected)
-        .count(part.counts.tally.counts().size());
-    for (const auto& [fate, rows] : part.counts.tally.counts()) out.text(fate).count(rows);
-    out.count(part.counts.flows.size());
-    for (const Flow& flow : part.counts.flows) out.count(flow.rows).count(flow.bytes);
+    part.counts.save(out.text(part.identity).text(part.layout).texts(part.states).texts(part.committables));
     out.count(part.columns.size());
     for (const auto& [name, type] : part.columns) out.text(name).text(type);
   }
@@ -93,22 +91,10 @@ Status Checkpoint::decode_notices(std::string_view bytes) {
 Result<Checkpoint> Checkpoint::decode(std::string_view bytes) {
   uint64_t version = 0;
   ERNE_ASSIGN(Deserializer in, unseal(bytes, &version));
-  const auto newer_count = [&] { return version > 1 ? in.count() : 0; };
-
   Checkpoint checkpoint{in.count(), in.count(), in.count() != 0};
   checkpoint.parts.resize(in.length());
   for (Part& part : checkpoint.parts) {
-    part = {std::string(in.text()),
-            std::string(in.text()),
-            read_texts(in),
-            read_texts(in),
-            {in.count(), in.count(), newer_count(), newer_count()}};
-    for (size_t fates = in.length(); fates > 0; --fates) {
-      const std::string_view fate = in.text();
-      part.counts.tally.add(fate, in.count());
-    }
-    part.counts.flows.resize(version > 1 ? in.length() : 0);
-    for (Flow& flow : part.counts.flows) flow = {in.count(), in.count()};
+    part = {in.owned_text(), in.owned_text(), in.texts(), in.texts(), Counts::load(in, version > 1)};
     part.columns.resize(in.length());
     for (auto& [name, type] : part.columns) std::tie(name, type) = std::pair{in.text(), in.text()};
   }

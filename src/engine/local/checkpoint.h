@@ -33,6 +33,10 @@ struct Counts {
     flows[index].bytes += more.bytes;
   }
 
+  void save(Serializer& out) const;
+  /// Checkpoints of version 1 have only some.
+  static Counts load(Deserializer& in, bool has_all = true);
+
   /// Of a source.
   [[nodiscard]] uint64_t rows_read() const { return rows_out + rejected; }
 

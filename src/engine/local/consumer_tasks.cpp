@@ -105,7 +105,8 @@ class TransformTask final : public ConsumerTask {
                             setup.state,
                             stage().parallelism,
                             std::bind_front(&SharedWork::run, &shared_work()),
-                            board().host.listener(stage().id)};
+                            board().host.listener(stage().id),
+                            setup.range};
     for (const Queue* queue : setup.inputs) {
       context.channels.push_back(queue->channel);
       open_splits_ += queue->channel.splits;

@@ -79,7 +79,7 @@ class Runner {
     if (!latest_.finished) report_schema_changes();
     RunResult result{.resumed_from = phase_ != Phase::New ? std::optional(latest_.number) : std::nullopt};
     const bool finished_before = latest_.finished;
-    const uint64_t read_before = rows_read();
+    result.rows_read_before = rows_read();
     flows_before_ = latest_flows();
     const Status outcome = run_with_retries();
     // Files that a durable checkpoint still has to commit must stay.
@@ -101,7 +101,6 @@ class Runner {
     }
     result.checkpoint = latest_.number;
     result.progress = with_history({.flows = latest_flows()});
-    result.rows_read = rows_read() - read_before;
     return result;
   }
 
@@ -194,15 +193,12 @@ class Runner {
     Counts& committed = latest_.parts[index].counts;
     const uint64_t read = start.rows_read() + moved.rows_read() - committed.rows_read();
     const uint64_t written = start.rows_in + moved.rows_in - committed.rows_in;
-    if (stage.source() != nullptr && !stage.source()->replays()) {
-      committed.tally.add(
-          "came between a checkpoint and a failure, cannot be read again, and may be missing from the output", read);
+    if (const std::optional<std::string_view> fate = fate_after_failure(stage)) {
+      committed.tally.add(*fate, stage.source() != nullptr ? read : written);
     } else if (stage.source() != nullptr && read > 0) {
       notes_[index].push_back(counted(read, "row") + " more had been read since the last checkpoint");
-    } else if (stage.sink() != nullptr && written > 0 && stage.sink()->exactly_once()) {
+    } else if (stage.sink() != nullptr && written > 0) {
       notes_[index].push_back(counted(written, "row") + " more had been staged, and did not get committed");
-    } else if (stage.sink() != nullptr) {
-      committed.tally.add("were sent between a checkpoint and a failure, and may be missing or repeated", written);
     }
   }
 
@@ -216,15 +212,17 @@ class Runner {
   Status commit() {
     if (phase_ == Phase::Committed) return {};
     crash_point("prepared");
+    const bool is_repeat = phase_ == Phase::Decided;
     if (phase_ == Phase::Taken && state_) ERNE_TRY(state_->decide(latest_));
     phase_ = Phase::Decided;
     crash_point("decided");
     ERNE_TRY(for_each_sink([&](const Sink& sink, size_t stage) {
       Checkpoint::Part& part = latest_.parts[stage];
-      return sink.commit(sink_context(host_, job_, latest_, stage), part.committables)
-          .transform([&](const Batch& notices) {
-            if (notices.rows > 0 && job_.stages[stage].has_notices()) part.notices = pack_rows(notices);
-          });
+      SinkContext context = sink_context(host_, job_, latest_, stage);
+      context.may_be_repeat = is_repeat;
+      return sink.commit(context, part.committables).transform([&](const Batch& notices) {
+        if (notices.rows > 0 && job_.stages[stage].has_notices()) part.notices = pack_rows(notices);
+      });
     }));
     crash_point("committed");
     if (state_) ERNE_TRY(state_->mark_committed(latest_));
@@ -281,6 +279,14 @@ class Runner {
 };
 
 }  // namespace
+
+std::optional<std::string_view> fate_after_failure(const Stage& stage) {
+  if (stage.source() != nullptr && !stage.source()->replays())
+    return "came between a checkpoint and a failure, cannot be read again, and may be missing from the output";
+  if (stage.sink() != nullptr && !stage.sink()->exactly_once())
+    return "were sent between a checkpoint and a failure, and may be missing or repeated";
+  return std::nullopt;
+}
 
 Status check_fit(const Job& job, const Checkpoint& stored) {
   if (stored.parts.size() != job.stages.size())

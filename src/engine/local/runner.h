@@ -18,11 +18,14 @@ struct RunResult {
   std::vector<Account> stages;
   uint64_t checkpoint = 0;
   std::optional<uint64_t> resumed_from;
-  /// By this run.
-  uint64_t rows_read = 0;
+  /// By earlier runs.
+  uint64_t rows_read_before = 0;
   /// Only its flows are set.
   Progress progress;
 };
+
+/// For a Tally: what becomes of the rows that a stage moved after the last checkpoint, unless it can go back.
+std::optional<std::string_view> fate_after_failure(const Stage& stage);
 
 /// Says how the job differs from the one that the checkpoint is of, if it cannot go on from there.
 Status check_fit(const Job& job, const Checkpoint& stored);

@@ -323,7 +323,8 @@ Result<std::unique_ptr<Task>> open_source_task(const TaskSetup& setup) {
                         stage.demand.columns,
                         std::nullopt,
                         setup.board.host.listener(stage.id),
-                        {stage.dead_letters.has_value(), stage.demand.needs_places}};
+                        {stage.dead_letters.has_value(), stage.demand.needs_places},
+                        setup.is_partial};
   std::vector<int64_t> latest;
   if (setup.state) {
     ERNE_ASSIGN(ReaderState saved, ReaderState::decode(*setup.state));

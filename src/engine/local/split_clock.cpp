@@ -30,4 +30,22 @@ std::optional<int64_t> SplitClock::time(Instant now) const {
   return least;
 }
 
+void SplitClock::save(Serializer& out) const {
+  out.count(splits_.size());
+  for (const Split& split : splits_) {
+    out.integer(split.latest).integer(split.at_pause).flag(split.silent_since.has_value());
+    if (split.silent_since) out.integer(split.silent_since->time_since_epoch().count());
+  }
+}
+
+void SplitClock::load(Deserializer& in) {
+  std::vector<Split> saved(in.length());
+  for (Split& split : saved) {
+    split = {in.integer(), in.integer()};
+    if (in.flag()) split.silent_since = Instant(Instant::duration(in.integer()));
+  }
+  saved.resize(splits_.size());
+  splits_ = std::move(saved);
+}
+
 }  // namespace erne

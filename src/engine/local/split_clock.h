@@ -26,6 +26,10 @@ class SplitClock {
   /// The least among the splits that are not idle. Nothing if all are.
   [[nodiscard]] std::optional<int64_t> time(Instant now) const;
 
+  /// For a task that goes on in another process.
+  void save(Serializer& out) const;
+  void load(Deserializer& in);
+
  private:
   struct Split {
     int64_t latest = kStartOfTime;

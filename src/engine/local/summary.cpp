@@ -9,10 +9,13 @@ namespace {
 
 std::string headline(const Job& job, const RunResult& result, double seconds) {
   const std::string& name = job.settings.name;
+  uint64_t rows_read = 0;
+  for (size_t index = 0; index < result.stages.size(); ++index)
+    rows_read += job.stages[index].source() != nullptr ? result.stages[index].committed.rows_read() : 0;
+  rows_read -= result.rows_read_before;
   const std::string speed =
-      result.rows_read >= 10'000
-          ? fmt::format(", {} rows/s",
-                        with_commas(static_cast<uint64_t>(static_cast<double>(result.rows_read) / seconds)))
+      rows_read >= 10'000
+          ? fmt::format(", {} rows/s", with_commas(static_cast<uint64_t>(static_cast<double>(rows_read) / seconds)))
           : "";
   switch (result.end) {
     case RunResult::End::Finished: return fmt::format("Job {} finished in {:.2f} s{}", name, seconds, speed);
@@ -63,6 +66,13 @@ std::string balance(const Job& job, const RunResult& result) {
 }
 
 }  // namespace
+
+std::string advice_on_resuming(const RunResult& result, bool has_state) {
+  if (result.end != RunResult::End::Stopped && (result.end != RunResult::End::Failed || result.checkpoint == 0))
+    return {};
+  return has_state ? "The same command goes on from there\n"
+                   : "Without --state, another run starts from the beginning\n";
+}
 
 std::string summarize(const Job& job, const RunResult& result, std::chrono::duration<double> elapsed) {
   std::string out = headline(job, result, elapsed.count()) + "\n";

@@ -136,6 +136,8 @@ class Task {
   [[nodiscard]] virtual bool is_operator() const { return false; }
   [[nodiscard]] size_t stage_index() const { return stage_index_; }
   [[nodiscard]] const Counts& counts() const { return counts_; }
+  /// For a host that adds up the counts of each checkpoint.
+  void forget_counts() { counts_ = {}; }
   [[nodiscard]] bool has_passed_barrier() const {
     return !board_.barrier || board_.barrier->checkpoint == last_barrier_;
   }
@@ -203,6 +205,9 @@ struct TaskSetup {
   size_t index = 0;
   std::optional<std::string> state;
   std::vector<Queue*> inputs;
+  /// For a subtask on a cluster, as in ReaderContext and OperatorContext.
+  bool is_partial = false;
+  std::optional<PartRange> range;
 };
 
 Result<std::unique_ptr<Task>> open_source_task(const TaskSetup& setup);

@@ -13,6 +13,8 @@
 namespace erne {
 
 enum class JobMode : uint8_t { Batch, Streaming };
+enum class Engine : uint8_t { Local, Flink, Spark };
+inline constexpr std::array<std::string_view, 3> kEngineNames{"local", "flink", "spark"};
 
 /// The `env` block.
 struct JobSettings {
@@ -117,6 +119,8 @@ struct Job {
   std::optional<std::filesystem::path> state_directory;
   /// The `env` block, with its variables filled in.
   config::Node env;
+  /// What it has for Flink or Spark, if the job is to run there, by that engine's names.
+  std::map<std::string, std::string> properties;
 
   /// If not, the columns of a source are unknown since it was not connected to, and the job cannot run.
   [[nodiscard]] bool is_whole() const {
@@ -140,10 +144,11 @@ struct JobRequest {
   std::function<void(const Error& warning, Milliseconds pause)> before_retry;
   decltype(Setup::saved_state) saved_state;
   ConfinementPtr confinement;
-  decltype(config::Surroundings::environment) environment = config::environment_variable;
+  config::Workplace workplace;
   config::Includer includer = config::include_from_disk;
   /// As in Setup.
   bool is_offline = false;
+  Engine engine = Engine::Local;
 
   [[nodiscard]] Severity unknown_option() const { return strict ? Severity::Error : Severity::Warning; }
 };

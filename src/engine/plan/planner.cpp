@@ -74,9 +74,14 @@ class Planner {
       if (is_former_name ||
           (engine != "spark" && engine != "flink" && (engine != "execution" || member.value.is_object())))
         continue;
+      foreign.push_back(member.key);
+      const bool is_for_spark = engine == "spark";
+      if (request_.engine == (is_for_spark ? Engine::Spark : Engine::Flink)) {
+        add_properties(member.key, member.value);
+        continue;
+      }
       diagnostics_.note(
           error("ignored-option", "`{}` has no effect: it is for Spark or Flink", member.key).at(member.key_span));
-      foreign.push_back(member.key);
     }
     job_.env = env;
     JobSettings& settings = job_.settings;
@@ -94,6 +99,15 @@ class Planner {
     for (const char* name : {"checkpoint.timeout", "min-pause"})
       setup.note_unused(name, "there is no `checkpoint.interval`");
     settings.checkpoint_timeout.reset();
+  }
+
+  /// SeaTunnel writes a property of Flink with or without `flink.` before it.
+  void add_properties(const std::string& name, const Node& value) {
+    constexpr std::string_view kPrefix = "flink.";
+    for (const config::Member& member : value.members) add_properties(name + "." + member.key, member.value);
+    if (value.is_object()) return;
+    job_.properties[name.substr(name.starts_with(kPrefix) ? kPrefix.size() : 0)] = value.to_text();
+    if (is_secret_name(name)) diagnostics_.secrets.add(value.to_text());
   }
 
   void read_blocks(const Node& root, Role role, std::vector<Block>& blocks) {
@@ -177,8 +191,9 @@ std::optional<Job> plan_job(const JobRequest& request, std::span<const Plugin> p
   for (const auto& [name, value] : request.variables) {
     if (is_secret_name(name)) diagnostics.secrets.add(value);
   }
-  const std::optional<Node> root = config::load(
-      request.file, dialect_of(*request.file), {request.environment, request.variables, request.includer}, diagnostics);
+  const std::optional<Node> root =
+      config::load(request.file, dialect_of(*request.file),
+                   {request.workplace.environment, request.variables, request.includer}, diagnostics);
   if (!root) return std::nullopt;
   Job job = Planner(request, plugins, diagnostics).plan(*root);
   if (diagnostics.errors() > errors_before) return std::nullopt;

@@ -29,33 +29,34 @@ Node without_member(Node object, std::string_view key) {
 /// It keeps copies of all that it needs, with the placeholders not yet filled in.
 decltype(Stage::remake) remaker(const Plugin* plugin, const Setup& first, const config::Variables& variables,
                                 const JobSettings& settings) {
-  return
-      [plugin, block = first.block, inputs = first.inputs, labels = first.output_labels, tables = first.tables,
-       variables, settings, confinement = first.confinement](const TablePtr& table) -> Result<std::unique_ptr<Sink>> {
-        Diagnostics diagnostics;
-        Node options = block;
-        substitute(options, Role::Sink, plugin, table.get(), variables, diagnostics);
-        unshade(options, settings, diagnostics);
-        Setup setup{options,
-                    diagnostics,
-                    settings.mode == JobMode::Streaming,
-                    settings.checkpoint_interval.has_value(),
-                    false,
-                    inputs,
-                    labels,
-                    tables};
-        setup.confinement = confinement;
-        for (Input& input : setup.inputs) input.table = table;
-        const std::shared_ptr<void> values = plugin->default_options();
-        bind_options(plugin->options, options, {plugin->name}, values.get(), diagnostics);
-        Component made = plugin->create(values.get(), setup);
-        for (const auto& [severity, mistake] : diagnostics.all()) {
-          if (severity == Severity::Error)
-            return error("schema-change", "the columns of {} have changed, and now {}", table->path, mistake.message)
-                .at(mistake.span);
-        }
-        return std::get<std::unique_ptr<Sink>>(std::move(made));
-      };
+  return [plugin, block = first.block, inputs = first.inputs, labels = first.output_labels, tables = first.tables,
+          variables, settings, confinement = first.confinement,
+          workplace = first.workplace](const TablePtr& table) -> Result<std::unique_ptr<Sink>> {
+    Diagnostics diagnostics;
+    Node options = block;
+    substitute(options, Role::Sink, plugin, table.get(), variables, diagnostics);
+    unshade(options, settings, diagnostics);
+    Setup setup{options,
+                diagnostics,
+                settings.mode == JobMode::Streaming,
+                settings.checkpoint_interval.has_value(),
+                false,
+                inputs,
+                labels,
+                tables};
+    setup.confinement = confinement;
+    setup.workplace = workplace;
+    for (Input& input : setup.inputs) input.table = table;
+    const std::shared_ptr<void> values = plugin->default_options();
+    bind_options(plugin->options, options, {plugin->name}, values.get(), diagnostics);
+    Component made = plugin->create(values.get(), setup);
+    for (const auto& [severity, mistake] : diagnostics.all()) {
+      if (severity == Severity::Error)
+        return error("schema-change", "the columns of {} have changed, and now {}", table->path, mistake.message)
+            .at(mistake.span);
+    }
+    return std::get<std::unique_ptr<Sink>>(std::move(made));
+  };
 }
 
 }  // namespace
@@ -305,7 +306,8 @@ Stage StageMaker::make_stage(const Block& block, const Part& part, std::vector<s
       static_cast<size_t>(block.role == Role::Source ? parallelism_of(block) : 1),
       request_.saved_state,
       request_.confinement,
-      request_.is_offline};
+      request_.is_offline,
+      request_.workplace};
   if (block.plugin == nullptr) return stage;
   if (block.role == Role::Sink) stage.remake = remaker(block.plugin, setup, request_.variables, job_.settings);
 

@@ -19,6 +19,8 @@ struct Portion {
   size_t parts = 1;
   /// Units without a key live in the first parts, this many.
   size_t homes = 1;
+  /// The part that tells the user what befalls all that run beside it.
+  size_t speaker = 0;
 };
 
 /// Tells which state of one query or partition belongs to a part. Without a key, all does.

@@ -90,7 +90,7 @@ class Engine final : public Runtime, private Outlet {
   [[nodiscard]] size_t state_bytes(size_t query) const override { return member_of_query_[query]->bytes(); }
   void start_again(size_t query) override {
     Member& member = *member_of_query_[query];
-    if (portion_.part == 0 || member.bytes() > state_cap_)
+    if (portion_.part == portion_.speaker || member.bytes() > state_cap_)
       report_cap(member, "it starts again without state", 1, "lost all state");
     member.unit.reset();
     member.unit = make_reader(query);
@@ -144,6 +144,23 @@ class Engine final : public Runtime, private Outlet {
     return fresh;
   }
 
+  Result<std::vector<std::string>> restore_own(std::string_view snapshot) override {
+    std::vector<std::vector<std::string_view>> states(members_.size());
+    if (!snapshot.empty()) ERNE_TRY(sort_out(snapshot, states));
+    std::vector<std::string> fresh;
+    for (auto&& [member, own] : std::views::zip(members_, states)) {
+      Deserializer state(own.empty() ? "" : own[0]);
+      if (member.unit && !own.empty() && state.count() == member.signature) {
+        ERNE_TRY(load_part(member, state, 1));
+        context_.forget_borrowed();
+      } else if (member.unit) {
+        member.first_serial = context_.next_serial;
+        fresh.push_back(member.name);
+      }
+    }
+    return fresh;
+  }
+
  private:
   struct Member {
     std::string name;
@@ -189,6 +206,17 @@ class Engine final : public Runtime, private Outlet {
     return in.finish(kStateName);
   }
 
+  /// `share` is 1 where the counts of that part go on, and else 0.
+  static Status load_part(Member& member, Deserializer& state, uint64_t share) {
+    for (Account& account : member.accounts) {
+      account.events += share * state.count();
+      account.results += share * state.count();
+    }
+    member.first_serial = state.count();
+    member.unit->load(state);
+    return state.finish(kStateName);
+  }
+
   Status load(Member& member, std::span<const std::string_view> states) {
     const bool has_key = member.units != kUnitsWithoutKey;
     for (size_t part = 0; part < states.size(); ++part) {
@@ -198,14 +226,7 @@ class Engine final : public Runtime, private Outlet {
       const size_t first = part_of_key(first_key_group(part, states.size()), portion_.parts);
       const size_t last = part_of_key(first_key_group(part + 1, states.size()) - 1, portion_.parts);
       if (same_key && (portion_.part < first || portion_.part > last)) continue;
-      const uint64_t share = !has_key || portion_.part == first ? 1 : 0;
-      for (Account& account : member.accounts) {
-        account.events += share * state.count();
-        account.results += share * state.count();
-      }
-      member.first_serial = state.count();
-      member.unit->load(state);
-      ERNE_TRY(state.finish(kStateName));
+      ERNE_TRY(load_part(member, state, !has_key || portion_.part == first ? 1 : 0));
       if (has_key || states.size() > 1) member.unit->narrow({portion_, plan_, member.first_query});
       context_.forget_borrowed();
     }

@@ -75,6 +75,8 @@ class Runtime {
   /// Only before the first event, from the snapshots of all parts, however many there were. Returns the names of what
   /// is new or changed, and so starts without state.
   virtual Result<std::vector<std::string>> restore(std::span<const std::string_view> snapshots) = 0;
+  /// The same from the snapshot of this very part, which may be empty. What has another key now starts without state.
+  virtual Result<std::vector<std::string>> restore_own(std::string_view snapshot) = 0;
 };
 
 }  // namespace erne::policy

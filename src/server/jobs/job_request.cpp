@@ -4,7 +4,7 @@ namespace erne::server {
 namespace {
 
 void reach_outside(const Submission& submission, const Confinement& confinement, JobRequest& request) {
-  request.environment = [&](const std::string& name) -> std::optional<std::string> {
+  request.workplace.environment = [&](const std::string& name) -> std::optional<std::string> {
     if (submission.environment.contains(name)) return submission.environment.at(name);
     return confinement.allows_environment && name != "ERNE_TOKEN" && name != "ERNE_READ_TOKEN"
                ? config::environment_variable(name)

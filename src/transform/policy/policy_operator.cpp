@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "transform/policy/dealing.h"
 #include "transform/policy/policy_parts.h"
 
 namespace erne {
@@ -11,8 +12,6 @@ namespace {
 /// Version 1 does not say whose each split is.
 constexpr uint64_t kStateVersion = 2;
 constexpr std::string_view kStateName = "Policy's state";
-
-bool is_retraction(RowKind kind) { return kind == RowKind::UpdateBefore || kind == RowKind::Delete; }
 
 /// Of many queries, only those with the most state and results are listed.
 std::vector<std::string> describe_queries(const policy::Plan& plan, const std::vector<policy::QueryCounts>& counts) {
@@ -39,13 +38,14 @@ class PolicyOperator final : public Operator {
       : policy_(policy),
         host_(context.host),
         channels_(context.channels),
+        range_(context.range),
         output_of_(policy.plan.streams.size()),
         parts_(policy, context,
                {[this](int64_t time) { ticks_.push_back(time); },
                 [this](const policy::Output& result) { collect(result); }}),
         merger_(channels_, policy.most_disorder.count(),
-                [this](size_t input, const Batch& batch, std::span<const Arrival> arrivals) {
-                  parts_.deliver(input, batch, arrivals);
+                [this](size_t input, const Batch& batch, std::span<const Arrival> arrivals, const PartRange& only) {
+                  parts_.deliver(input, batch, arrivals, only);
                 }) {
     for (const WiredPolicy::Outlet& outlet : policy.outlets) {
       output_of_[outlet.stream] = builders_.size();
@@ -55,21 +55,12 @@ class PolicyOperator final : public Operator {
   }
 
   Status restore(std::string_view state) {
-    Deserializer in(state);
-    ERNE_ASSIGN(const uint64_t version, in.version_up_to(kStateVersion, kStateName));
-    if (in.count() != (in_event_time() ? 1 : 0)) {
-      return error("state-mismatch", "`event_time` was added or removed since the checkpoint")
-          .with_help("change it back, or start again with an empty state directory");
-    }
-    ERNE_ASSIGN(const std::vector<std::string> fresh, parts_.load(in));
+    ERNE_ASSIGN(const std::vector<std::string> fresh, range_ ? load_spread(state) : load_whole(state));
     if (!fresh.empty())
       host_.warn(
           error("state-reset", "new or changed since the checkpoint, and so starting without state: {}", join(fresh)));
-    std::vector<TablePtr> tables;
-    for (const WiredPolicy::Inlet& inlet : policy_.inlets) tables.push_back(inlet.table);
-    if (in_event_time()) ERNE_TRY(merger_.load(in, tables, version > 1));
     slowest_ = merger_.slowest();
-    return in.finish(kStateName);
+    return {};
   }
 
   Status process(Origin origin, const Batch& batch, Emitted& emitted) override {
@@ -123,13 +114,16 @@ class PolicyOperator final : public Operator {
 
   [[nodiscard]] std::string snapshot() const override {
     Serializer out;
-    parts_.save(out.count(kStateVersion).count(in_event_time() ? 1 : 0));
-    if (in_event_time()) merger_.save(out);
-    return out.take();
+    out.count(kStateVersion).flag(in_event_time());
+    if (!range_) parts_.save(out);
+    if (in_event_time()) merger_.save(out, range_);
+    return range_ ? SpreadState{{out.take()}, parts_.snapshots()}.encode() : out.take();
   }
 
   [[nodiscard]] std::vector<std::string> report() const override {
-    std::vector<std::string> lines = describe_queries(policy_.plan, parts_.counts());
+    const bool has_all_parts = !range_ || range_->size() == range_->of;
+    std::vector<std::string> lines =
+        has_all_parts ? describe_queries(policy_.plan, parts_.counts()) : std::vector<std::string>();
     if (merger_.held_rows() > 0)
       lines.push_back(counted(merger_.held_rows(), "row") +
                       " still waited for event time to pass; a run that resumes from --state takes them up");
@@ -142,19 +136,61 @@ class PolicyOperator final : public Operator {
  private:
   [[nodiscard]] bool in_event_time() const { return policy_.inlets[0].time_column.has_value(); }
 
+  Result<uint64_t> load_heading(Deserializer& in) const {
+    ERNE_ASSIGN(const uint64_t version, in.version_up_to(kStateVersion, kStateName));
+    if (in.flag() == in_event_time()) return version;
+    return error("state-mismatch", "`event_time` was added or removed since the checkpoint")
+        .with_help("change it back, or start again with an empty state directory");
+  }
+
+  Status load_held_rows(Deserializer& in, uint64_t version) {
+    std::vector<TablePtr> tables;
+    for (const WiredPolicy::Inlet& inlet : policy_.inlets) tables.push_back(inlet.table);
+    if (in_event_time()) ERNE_TRY(merger_.load(in, tables, version > 1, range_));
+    return in.finish(kStateName);
+  }
+
+  /// These give the names of what starts without state.
+  Result<std::vector<std::string>> load_whole(std::string_view state) {
+    Deserializer in(state);
+    ERNE_ASSIGN(const uint64_t version, load_heading(in));
+    ERNE_ASSIGN(std::vector<std::string> fresh, parts_.load(in));
+    ERNE_TRY(load_held_rows(in, version));
+    return fresh;
+  }
+
+  Result<std::vector<std::string>> load_spread(std::string_view bytes) {
+    ERNE_ASSIGN(const SpreadState state, SpreadState::decode(bytes));
+    for (const std::string& shared : state.shared) {
+      Deserializer in(shared);
+      ERNE_ASSIGN(const uint64_t version, load_heading(in));
+      ERNE_TRY(load_held_rows(in, version));
+    }
+    return parts_.restore_each(state.parts);
+  }
+
   void merge(Origin origin, const Batch& batch, size_t column, Emitted& emitted) {
+    const size_t input = channels_[origin.channel].input;
     const Column& time_column = batch.columns[column];
     const std::vector<int64_t> times = event_times(time_column);
     std::vector<Arrival> arrivals(batch.rows);
     for (uint32_t row = 0; row < batch.rows; ++row) arrivals[row] = {times[row], row, false};
-    for (const uint32_t row : policy_.screen(channels_[origin.channel].input, batch)) arrivals[row].matters = true;
+    for (const uint32_t row : policy_.screen(input, batch)) arrivals[row].matters = true;
+    if (batch.watermarks && !batch.watermarks->gaps.empty()) arrivals = with_gaps(arrivals, batch.watermarks->gaps);
 
     Selection aside;
-    const auto set_aside = [&](std::string_view fate, std::string_view advice, Rows rows) {
-      if (rows.empty()) return;
+    const auto set_aside = [&](std::string_view fate, std::string_view advice, std::span<const Arrival> unfit) {
+      Selection rows;
+      size_t left_out = 0;
+      for (const Arrival& arrival : unfit) {
+        if (arrival.row != Arrival::kNoRow) rows.push_back(arrival.row);
+        left_out += arrival.rows_left_out;
+      }
+      if (range_) rows = rows_to_answer_for(policy_, input, batch, rows, *range_);
+      if (rows.size() + left_out == 0) return;
       emitted.tally.add(
           fmt::format("{}, and {}", fate, policy_.has_late_output ? "went to late_output" : "were dropped"),
-          rows.size());
+          rows.size() + left_out);
       aside.insert(aside.end(), rows.begin(), rows.end());
       if (policy_.has_late_output || std::ranges::contains(warned_, fate)) return;
       warned_.push_back(fate);
@@ -163,12 +199,14 @@ class PolicyOperator final : public Operator {
     };
     if (time_column.validity != nullptr || policy_.most_future || !batch.kinds.empty()) {
       const int64_t limit = policy_.most_future ? epoch_milliseconds(host_.now() + *policy_.most_future) : kEndOfTime;
-      Selection timeless;
-      Selection future;
+      std::vector<Arrival> timeless;
+      std::vector<Arrival> future;
       std::erase_if(arrivals, [&](const Arrival& arrival) {
-        if (is_retraction(batch.kind(arrival.row))) return true;
-        if (!time_column.is_null(arrival.row) && arrival.time <= limit) return false;
-        (time_column.is_null(arrival.row) ? timeless : future).push_back(arrival.row);
+        const bool is_row = arrival.row != Arrival::kNoRow;
+        if (is_row && is_retraction(batch.kind(arrival.row))) return true;
+        const bool has_time = !is_row || !time_column.is_null(arrival.row);
+        if (has_time && arrival.time <= limit) return false;
+        (has_time ? future : timeless).push_back(arrival);
         return true;
       });
       set_aside("had no event time", "check `event_time`", timeless);
@@ -179,11 +217,11 @@ class PolicyOperator final : public Operator {
       for (const int64_t time : batch.watermarks->times) arrivals.push_back({time, Arrival::kNoRow, false});
       std::ranges::inplace_merge(arrivals, arrivals.begin() + rows, {}, &Arrival::time);
     }
-    if (const Selection late = merger_.add(origin, batch, std::move(arrivals)); !late.empty()) {
+    if (const std::vector<Arrival> late = merger_.add(origin, batch, std::move(arrivals)); !late.empty()) {
       set_aside("were late",
                 fmt::format("one is of {}, and its input has reached {}; raise `max_out_of_order`, set `max_future` "
                             "against wrong clocks",
-                            time_text(times[late[0]]), time_text(merger_.latest(origin))),
+                            time_text(late[0].time), time_text(merger_.latest(origin))),
                 late);
     }
     silent_since_.erase({origin.channel, origin.split});
@@ -236,6 +274,7 @@ class PolicyOperator final : public Operator {
   const WiredPolicy& policy_;
   Host& host_;
   std::vector<Channel> channels_;
+  std::optional<PartRange> range_;
   std::vector<std::optional<size_t>> output_of_;
   std::vector<std::vector<ColumnBuilder>> builders_;
   std::vector<Emitted::Part> sealed_;
@@ -245,7 +284,6 @@ class PolicyOperator final : public Operator {
   std::map<std::pair<size_t, size_t>, Instant> silent_since_;
   std::vector<std::string_view> warned_;
   /// The times that the clock has shown in this call, and how many of them each output has had.
-
   std::vector<int64_t> ticks_;
   std::vector<size_t> ticks_sent_;
 };
@@ -256,6 +294,15 @@ Selection WiredPolicy::screen(size_t input, const Batch& batch) const {
   Selection rows = all_rows(batch.rows);
   if (!batch.kinds.empty()) std::erase_if(rows, [&](uint32_t row) { return is_retraction(batch.kinds[row]); });
   return plan.streams[inlets[input].stream].screen(batch, std::move(rows));
+}
+
+std::vector<uint64_t> WiredPolicy::hash_key(size_t input, size_t key, const Batch& batch, Rows rows) const {
+  const size_t stream = inlets[input].stream;
+  std::vector<uint64_t> hashes(rows.size());
+  for (const size_t attribute : spreading.keys[key][stream]) {
+    if (!rows.empty()) policy::hash_key_column(batch.columns[plan.streams[stream].columns[attribute]], rows, hashes);
+  }
+  return hashes;
 }
 
 Result<std::unique_ptr<Operator>> open_policy(const WiredPolicy& policy, const OperatorContext& context) {

@@ -11,6 +11,9 @@ struct WiredPolicy {
     TablePtr table;
     size_t stream = 0;
     std::optional<size_t> time_column;
+    /// Those of the units that read it, among the spreading's, and whether a unit without a key does.
+    std::vector<size_t> keys;
+    bool has_keyless_reader = false;
   };
   struct Outlet {
     TablePtr table;
@@ -34,7 +37,10 @@ struct WiredPolicy {
 
   /// The rows that some query can use: inserts and after-images that meet the guard.
   [[nodiscard]] Selection screen(size_t input, const Batch& batch) const;
+  [[nodiscard]] std::vector<uint64_t> hash_key(size_t input, size_t key, const Batch& batch, Rows rows) const;
 };
+
+inline bool is_retraction(RowKind kind) { return kind == RowKind::UpdateBefore || kind == RowKind::Delete; }
 
 Result<std::unique_ptr<Operator>> open_policy(const WiredPolicy& policy, const OperatorContext& context);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 namespace erne {
 namespace {
@@ -9,10 +10,12 @@ namespace {
 /// Rows are turned from columns into events a block at a time, so that they stay in the nearest cache.
 constexpr size_t kBlockRows = 128;
 
-size_t count_parts(const policy::Spreading& spreading, size_t threads) {
+PartRange all_parts(const policy::Spreading& spreading, size_t threads) {
   // Threads also decode and write, and come to help at any time. With small parts they all end together.
   constexpr size_t kPartsPerThread = 4;
-  return std::min(threads == 1 || spreading.keys.empty() ? threads : kPartsPerThread * threads, spreading.most_parts);
+  const size_t parts =
+      std::min(threads == 1 || spreading.keys.empty() ? threads : kPartsPerThread * threads, spreading.most_parts);
+  return {0, parts, parts};
 }
 
 }  // namespace
@@ -21,23 +24,23 @@ PolicyParts::PolicyParts(const WiredPolicy& policy, const OperatorContext& conte
     : policy_(policy),
       side_by_side_(context.side_by_side),
       listener_(std::move(listener)),
-      parts_(count_parts(policy.spreading, context.parallelism)),
-      leaves_(policy.plan.streams.size()),
-      keys_of_input_(policy.inlets.size()) {
+      range_(context.range.value_or(all_parts(policy.spreading, context.parallelism))),
+      parts_(range_.size()),
+      leaves_(policy.plan.streams.size()) {
   for (const WiredPolicy::Outlet& outlet : policy.outlets) leaves_[outlet.stream] = 1;
-  const size_t homes = std::min(parts_.size(), context.parallelism);
+  // On a cluster a part's state stays with that part, so a unit must not get another home when the policy is edited.
+  const size_t homes = context.range ? 1 : std::min(parts_.size(), context.parallelism);
   for (size_t index = 0; index < parts_.size(); ++index) {
     Part& part = parts_[index];
     const auto to_part = [this, &part](const policy::Output& output) { hold(part, output); };
-    part.runtime = policy::Runtime::create(policy.plan, parts_.size() == 1 ? listener_.result : to_part,
-                                           policy.state_cap, {&policy.spreading, index, parts_.size(), homes});
+    part.runtime = policy::Runtime::create(policy.plan, range_.of == 1 ? listener_.result : to_part, policy.state_cap,
+                                           {&policy.spreading, range_.first + index, range_.of, homes, range_.first});
     part.takes_all.resize(policy.inlets.size());
   }
   for (size_t input = 0; input < policy.inlets.size(); ++input) {
     for (const size_t query : policy.plan.streams[policy.inlets[input].stream].readers.queries) {
       const auto [key, home] = policy.spreading.queries[query].placement;
-      if (!key) parts_[home % homes].takes_all[input] = 1;
-      if (key && !std::ranges::contains(keys_of_input_[input], *key)) keys_of_input_[input].push_back(*key);
+      if (!key && range_.has(home % homes)) parts_[home % homes].takes_all[input] = 1;
     }
   }
 }
@@ -50,14 +53,14 @@ void PolicyParts::advance(int64_t time) {
   release({});
 }
 
-void PolicyParts::deliver(size_t input, const Batch& batch, std::span<const Arrival> arrivals) {
+void PolicyParts::deliver(size_t input, const Batch& batch, std::span<const Arrival> arrivals, const PartRange& only) {
   // Waking another thread takes about as long as this many events do.
   constexpr size_t kLeastToShare = 200;
-  if (parts_.size() == 1) {
+  if (range_.of == 1) {
     feed_whole(input, batch, arrivals);
     return;
   }
-  route(input, batch, arrivals);
+  route(input, batch, arrivals, range_.within(only));
   const auto run = [&](size_t index) { feed_part(parts_[index], input, batch, arrivals); };
   if (side_by_side_ && arrivals.size() >= kLeastToShare) {
     side_by_side_(parts_.size(), run);
@@ -103,8 +106,7 @@ void PolicyParts::feed_whole(size_t input, const Batch& batch, std::span<const A
   }
 }
 
-void PolicyParts::route(size_t input, const Batch& batch, std::span<const Arrival> arrivals) {
-  const size_t stream = policy_.inlets[input].stream;
+void PolicyParts::route(size_t input, const Batch& batch, std::span<const Arrival> arrivals, const PartRange& only) {
   Selection positions;
   Selection rows;
   for (uint32_t position = 0; position < arrivals.size(); ++position) {
@@ -112,28 +114,25 @@ void PolicyParts::route(size_t input, const Batch& batch, std::span<const Arriva
     positions.push_back(position);
     rows.push_back(arrivals[position].row);
   }
-  for (Part& part : parts_) {
+  for (size_t index = 0; index < parts_.size(); ++index) {
+    Part& part = parts_[index];
     part.errands.clear();
-    for (const uint32_t position : part.takes_all[input] != 0 ? positions : Rows())
+    for (const uint32_t position : part.takes_all[input] != 0 && only.has(range_.first + index) ? positions : Rows())
       part.errands.push_back({position, policy::kUnitsWithoutKey});
   }
-  std::vector<uint64_t> hashes;
-  for (const size_t key : keys_of_input_[input]) {
-    hashes.assign(rows.size(), 0);
-    for (const size_t attribute : policy_.spreading.keys[key][stream]) {
-      const Column& column = batch.columns[policy_.plan.streams[stream].columns[attribute]];
-      if (!rows.empty()) policy::hash_key_column(column, rows, hashes);
+  for (const size_t key : policy_.inlets[input].keys) {
+    const std::vector<uint64_t> hashes = policy_.hash_key(input, key, batch, rows);
+    for (size_t index = 0; index < rows.size(); ++index) {
+      const size_t part = policy::part_of_key(hashes[index], range_.of);
+      if (only.has(part)) parts_[part - range_.first].errands.push_back({positions[index], uint64_t{1} << key});
     }
-    for (size_t index = 0; index < rows.size(); ++index)
-      parts_[policy::part_of_key(hashes[index], parts_.size())].errands.push_back(
-          {positions[index], uint64_t{1} << key});
   }
 }
 
 void PolicyParts::feed_part(Part& part, size_t input, const Batch& batch, std::span<const Arrival> arrivals) const {
   policy::Runtime& runtime = *part.runtime;
   std::vector<Errand>& errands = part.errands;
-  if (keys_of_input_[input].size() + part.takes_all[input] > 1) {
+  if (policy_.inlets[input].keys.size() + part.takes_all[input] > 1) {
     std::ranges::sort(errands, {}, &Errand::arrival);
     for (size_t index = errands.size(); index-- > 1;) {
       if (errands[index - 1].arrival == errands[index].arrival)
@@ -262,6 +261,23 @@ size_t PolicyParts::unreleased_rows() const {
   size_t rows = 0;
   for (const Part& part : parts_) rows += part.runtime->unreleased_rows();
   return rows;
+}
+
+std::vector<std::string> PolicyParts::snapshots() const {
+  std::vector<std::string> all;
+  all.reserve(parts_.size());
+  for (const Part& part : parts_) all.push_back(part.runtime->snapshot());
+  return all;
+}
+
+Result<std::vector<std::string>> PolicyParts::restore_each(std::span<const std::string> snapshots) {
+  std::set<std::string> fresh;
+  for (size_t index = 0; index < parts_.size(); ++index) {
+    ERNE_ASSIGN(const std::vector<std::string> names,
+                parts_[index].runtime->restore_own(index < snapshots.size() ? snapshots[index] : std::string_view()));
+    fresh.insert(names.begin(), names.end());
+  }
+  return std::vector(fresh.begin(), fresh.end());
 }
 
 void PolicyParts::save(Serializer& out) const {

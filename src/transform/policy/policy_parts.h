@@ -18,7 +18,8 @@ class PolicyParts {
   PolicyParts(const WiredPolicy& policy, const OperatorContext& context, Listener listener);
 
   void advance(int64_t time);
-  void deliver(size_t input, const Batch& batch, std::span<const Arrival> arrivals);
+  void deliver(size_t input, const Batch& batch, std::span<const Arrival> arrivals,
+               const PartRange& only = {0, SIZE_MAX});
 
   /// These are as in policy::Runtime, for all parts together.
   [[nodiscard]] int64_t now() const { return parts_[0].runtime->now(); }
@@ -32,6 +33,9 @@ class PolicyParts {
   void save(Serializer& out) const;
   /// From any number of parts.
   Result<std::vector<std::string>> load(Deserializer& in);
+  /// The same for a subtask, with a snapshot for each of its parts.
+  [[nodiscard]] std::vector<std::string> snapshots() const;
+  Result<std::vector<std::string>> restore_each(std::span<const std::string> snapshots);
 
  private:
   struct HeldResult {
@@ -60,7 +64,7 @@ class PolicyParts {
 
   const Value* load_block(Part& part, size_t input, const Batch& batch) const;
   void feed_whole(size_t input, const Batch& batch, std::span<const Arrival> arrivals);
-  void route(size_t input, const Batch& batch, std::span<const Arrival> arrivals);
+  void route(size_t input, const Batch& batch, std::span<const Arrival> arrivals, const PartRange& only);
   void feed_part(Part& part, size_t input, const Batch& batch, std::span<const Arrival> arrivals) const;
   void hold(Part& part, const policy::Output& output) const;
   void release(std::span<const Arrival> arrivals);
@@ -69,11 +73,9 @@ class PolicyParts {
   const WiredPolicy& policy_;
   SideBySide side_by_side_;
   Listener listener_;
+  PartRange range_;
   std::vector<Part> parts_;
   std::vector<uint8_t> leaves_;
-  /// For each input, the keys of the units that read it.
-  std::vector<std::vector<size_t>> keys_of_input_;
-
   int64_t last_tick_ = kStartOfTime;
   std::vector<std::string> warned_;
 };

@@ -8,7 +8,7 @@
 #include "expr/analysis.h"
 #include "policy/plan/derivations.h"
 #include "policy/runtime/runtime.h"
-#include "transform/policy/policy_operator.h"
+#include "transform/policy/dealing.h"
 
 namespace erne {
 namespace {
@@ -88,6 +88,24 @@ class PolicyTransform final : public StatefulTransform {
     return open_policy(policy_, context);
   }
 
+  [[nodiscard]] bool has_keys() const override { return !policy_.spreading.keys.empty(); }
+
+  [[nodiscard]] std::optional<std::string> memory() const override {
+    for (const policy::QueryPlan& query : policy_.plan.queries) {
+      const auto* source = std::get_if<policy::SourcePlan>(&query.input);
+      if (source == nullptr || source->window || query.select.collapses() || query.rate) return query.name;
+    }
+    for (const policy::StreamPlan& stream : policy_.plan.streams) {
+      if (stream.form != policy::StreamPlan::Form::Stream) return stream.name;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::vector<Batch> deal(size_t input, const Batch& batch,
+                                        std::span<const PartRange> ranges) const override {
+    return deal_rows(policy_, input, batch, ranges);
+  }
+
  private:
   WiredPolicy policy_;
 };
@@ -108,7 +126,7 @@ std::optional<policy::Plan> compile(const PolicyOptions& options, const Setup& s
   const policy::CompileOptions wanted{std::move(given), options.causes_column.has_value()};
   if (options.query) return compile_embedded(*options.query, wanted, setup.diagnostics);
   if (!setup.admits("file", options.file.value_or(""))) return std::nullopt;
-  const Result<SourcePtr> source = read_source(options.file.value_or(""));
+  const Result<SourcePtr> source = setup.workplace.read(options.file.value_or(""));
   if (!source) setup.fail("file", source.error());
   return source ? policy::compile(*source, wanted, setup.diagnostics) : std::nullopt;
 }
@@ -181,6 +199,16 @@ void wire_outputs(const PolicyOptions& options, const Setup& setup, WiredPolicy&
   }
 }
 
+void find_keys_of_inputs(WiredPolicy& wired) {
+  for (WiredPolicy::Inlet& inlet : wired.inlets) {
+    for (const size_t query : wired.plan.streams[inlet.stream].readers.queries) {
+      const std::optional<size_t> key = wired.spreading.queries[query].placement.key;
+      inlet.has_keyless_reader = inlet.has_keyless_reader || !key;
+      if (key && !std::ranges::contains(inlet.keys, *key)) inlet.keys.push_back(*key);
+    }
+  }
+}
+
 void follow_the_clock(WiredPolicy& wired) {
   std::vector<policy::Used> given(wired.plan.streams.size());
   for (const WiredPolicy::Inlet& inlet : wired.inlets) {
@@ -220,6 +248,7 @@ std::unique_ptr<Transform> create(const PolicyOptions& options, const Setup& set
   wire_inputs(setup, time_columns, wired);
   wire_outputs(options, setup, wired);
   follow_the_clock(wired);
+  find_keys_of_inputs(wired);
   return std::make_unique<PolicyTransform>(std::move(wired));
 }
 

@@ -23,10 +23,10 @@ TimeMerger::TimeMerger(std::span<const Channel> channels, int64_t most_disorder,
   }
 }
 
-Selection TimeMerger::add(Origin origin, const Batch& batch, std::vector<Arrival> arrivals) {
+std::vector<Arrival> TimeMerger::add(Origin origin, const Batch& batch, std::vector<Arrival> arrivals) {
   const size_t split = index_of(origin);
   frontiers_.erase(frontier(split));
-  Selection late;
+  std::vector<Arrival> late;
   bool ordered = true;
   int64_t latest = splits_[split].latest;
   const int64_t delivered = delivered_;
@@ -34,7 +34,7 @@ Selection TimeMerger::add(Origin origin, const Batch& batch, std::vector<Arrival
   for (const Arrival& arrival : arrivals) {
     // The second test matters only for a split that was set aside.
     if ((arrival.time < latest && arrival.time < saturating_add(latest, -most_disorder_)) || arrival.time < delivered) {
-      late.push_back(arrival.row);
+      late.push_back(arrival);
       continue;
     }
     ordered = ordered && arrival.time >= latest;
@@ -43,7 +43,8 @@ Selection TimeMerger::add(Origin origin, const Batch& batch, std::vector<Arrival
     ++kept;
   }
   arrivals.resize(kept);
-  std::erase(late, Arrival::kNoRow);
+  std::erase_if(late,
+                [](const Arrival& arrival) { return arrival.row == Arrival::kNoRow && arrival.rows_left_out == 0; });
   splits_[split].latest = latest;
   frontiers_.insert(frontier(split));
   if (!ordered) std::ranges::stable_sort(arrivals, {}, &Arrival::time);
@@ -87,7 +88,7 @@ void TimeMerger::release() {
     const std::span<const Arrival> ready(
         rest.begin(),
         std::ranges::lower_bound(rest, runs_.empty() ? safe : std::min(safe, runs_.begin()->first), {}, key_of));
-    deliver_(splits_[split].input, run->batch, ready);
+    deliver_(splits_[split].input, run->batch, ready, run->parts);
     delivered_ = std::max(delivered_, ready.back().time);
     held_ -= ready.size();
     run->next += ready.size();
@@ -95,7 +96,7 @@ void TimeMerger::release() {
   }
 }
 
-void TimeMerger::save(Serializer& out) const {
+void TimeMerger::save(Serializer& out, std::optional<PartRange> own) const {
   out.integer(delivered_).count(splits_.size());
   for (const Split& split : splits_) out.count(split.origin.channel).count(split.origin.split).integer(split.latest);
   std::vector<std::tuple<uint64_t, size_t, const Run*>> by_age;
@@ -104,6 +105,7 @@ void TimeMerger::save(Serializer& out) const {
   out.count(by_age.size());
   for (const auto& [age, split, run] : by_age) {
     const std::span<const Arrival> rest = std::span(run->arrivals).subspan(run->next);
+    if (own) out.count(run->parts.within(*own).first).count(run->parts.within(*own).end);
     out.count(split).text(describe_fields(run->batch.table->fields)).count(rest.size());
     for (const Arrival& arrival : rest) {
       out.integer(arrival.time).count(arrival.row == Arrival::kNoRow ? 0 : 1);
@@ -116,8 +118,9 @@ void TimeMerger::save(Serializer& out) const {
   }
 }
 
-Status TimeMerger::load(Deserializer& in, std::span<const TablePtr> tables, bool has_origins) {
-  delivered_ = in.integer();
+Status TimeMerger::load(Deserializer& in, std::span<const TablePtr> tables, bool has_origins,
+                        std::optional<PartRange> own) {
+  delivered_ = std::max(delivered_, in.integer());
   // A source may have found more splits since.
   std::vector<size_t> places(in.length());
   if (!has_origins && places.size() != splits_.size()) return changed_input();
@@ -127,27 +130,33 @@ Status TimeMerger::load(Deserializer& in, std::span<const TablePtr> tables, bool
         splits_[index_of(origin)].origin != origin)
       return changed_input();
     places[saved] = index_of(origin);
-    splits_[places[saved]].latest = in.integer();
+    splits_[places[saved]].latest = std::max(splits_[places[saved]].latest, in.integer());
   }
   frontiers_.clear();
   for (size_t split = 0; split < splits_.size(); ++split) frontiers_.insert(frontier(split));
   for (size_t runs = in.length(); runs > 0; --runs) {
+    const PartRange parts = own ? PartRange{in.count(), in.count()}.within(*own) : Run().parts;
     const size_t saved = in.count();
     if (saved >= places.size()) return changed_input();
     const size_t split = places[saved];
     if (in.text() != describe_fields(tables[splits_[split].input]->fields)) return changed_input();
-    const TablePtr& table = tables[splits_[split].input];
-    std::vector<ColumnBuilder> columns = builders_for(table->fields);
-    std::vector<Arrival> arrivals(in.length());
-    for (Arrival& arrival : arrivals) {
-      arrival = {in.integer(), Arrival::kNoRow, in.count() != 0};
-      if (!arrival.matters) continue;
-      arrival.row = static_cast<uint32_t>(columns[0].size());
-      for (ColumnBuilder& column : columns) in.count() == 0 ? column.append_null() : column.append_packed(in);
-    }
-    if (!arrivals.empty()) hold(split, {finish_batch(table, columns), std::move(arrivals)});
+    Run run = load_run(in, tables[splits_[split].input]);
+    run.parts = parts;
+    if (!run.arrivals.empty() && parts.size() > 0) hold(split, std::move(run));
   }
   return {};
+}
+
+TimeMerger::Run TimeMerger::load_run(Deserializer& in, const TablePtr& table) {
+  std::vector<ColumnBuilder> columns = builders_for(table->fields);
+  std::vector<Arrival> arrivals(in.length());
+  for (Arrival& arrival : arrivals) {
+    arrival = {in.integer(), Arrival::kNoRow, in.flag()};
+    if (!arrival.matters) continue;
+    arrival.row = static_cast<uint32_t>(columns[0].size());
+    for (ColumnBuilder& column : columns) in.flag() ? column.append_packed(in) : column.append_null();
+  }
+  return {finish_batch(table, columns), std::move(arrivals)};
 }
 
 }  // namespace erne

@@ -19,18 +19,22 @@ struct Arrival {
   uint32_t row = 0;
   /// If not, it only moves the clock.
   bool matters = true;
+  /// As in Watermarks::Gap.
+  uint16_t rows_left_out = 0;
 };
 
 /// Merges splits by event time, ties by split and then by position. So the order is the same however the rows are cut
 /// into batches, and in whichever order the splits deliver them.
 class TimeMerger {
  public:
-  using Deliver = std::function<void(size_t input, const Batch& batch, std::span<const Arrival> arrivals)>;
+  /// The rows are for these parts alone. Others have them from another subtask's state.
+  using Deliver =
+      std::function<void(size_t input, const Batch& batch, std::span<const Arrival> arrivals, const PartRange& parts)>;
 
   TimeMerger(std::span<const Channel> channels, int64_t most_disorder, Deliver deliver);
 
   /// Takes the rows of one batch, in their own order, and returns those that are late.
-  Selection add(Origin origin, const Batch& batch, std::vector<Arrival> arrivals);
+  std::vector<Arrival> add(Origin origin, const Batch& batch, std::vector<Arrival> arrivals);
   /// Stops waiting for a split that has ended or is idle, until it has rows again.
   void set_aside(Origin origin);
 
@@ -45,9 +49,10 @@ class TimeMerger {
   [[nodiscard]] size_t held_rows() const;
   [[nodiscard]] int64_t latest(Origin origin) const { return splits_[index_of(origin)].latest; }
 
-  void save(Serializer& out) const;
+  /// `own` is the range of a subtask. One may load what several saved, and takes the rows for its own parts.
+  void save(Serializer& out, std::optional<PartRange> own) const;
   /// `tables` has one for each input.
-  Status load(Deserializer& in, std::span<const TablePtr> tables, bool has_origins);
+  Status load(Deserializer& in, std::span<const TablePtr> tables, bool has_origins, std::optional<PartRange> own);
 
  private:
   struct Split {
@@ -59,6 +64,7 @@ class TimeMerger {
   struct Run {
     Batch batch;
     std::vector<Arrival> arrivals;
+    PartRange parts{0, SIZE_MAX};
     size_t next = 0;
   };
   /// A time and a split.
@@ -71,6 +77,7 @@ class TimeMerger {
   }
   void hold(size_t split, Run run);
   void release();
+  static Run load_run(Deserializer& in, const TablePtr& table);
 
   int64_t most_disorder_;
   Deliver deliver_;

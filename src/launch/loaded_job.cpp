@@ -1,12 +1,14 @@
-#include "cli/loaded_job.h"
+#include "launch/loaded_job.h"
 
 #include <thread>
 
 #include "base/text.h"
 #include "config/variables.h"
 #include "engine/local/state_directory.h"
+#include "launch/plugins.h"
 
-namespace erne::cli {
+namespace erne {
+
 std::vector<fs::path> plugin_directories(const JobArguments& arguments) {
   std::vector<fs::path> directories(arguments.plugin_directories.begin(), arguments.plugin_directories.end());
   const std::string listed = config::environment_variable("ERNE_PLUGIN_PATH").value_or("");
@@ -21,21 +23,23 @@ void LoadedJob::read_settings(const JobArguments& arguments, Diagnostics& diagno
   Result<config::Variables> parsed = config::parse_variables(arguments.variables);
   if (!diagnostics.accept(parsed)) return;
   variables = std::move(*parsed);
-  settings =
-      load_settings(arguments.settings, variables, arguments.strict ? Severity::Error : Severity::Warning, diagnostics);
+  settings = load_settings(arguments.settings, variables, arguments.strict ? Severity::Error : Severity::Warning,
+                           diagnostics, workplace);
 }
 
-void LoadedJob::read_job(const JobArguments& arguments, bool only_checking, Terminal& terminal,
-                         Diagnostics& diagnostics) {
-  const Result<SourcePtr> file = read_source(arguments.file);
+void LoadedJob::read_job(const JobArguments& arguments, bool only_checking, Diagnostics& diagnostics) {
+  const Result<SourcePtr> file = workplace.read(arguments.file);
   if (!diagnostics.accept(file)) return;
   JobRequest request{*file,         variables,         arguments.state_directory, arguments.strict,
                      only_checking, settings.defaults, arguments.connects};
-  if (arguments.state_directory)
+  request.workplace = workplace;
+  request.includer = includer;
+  request.engine = arguments.engine;
+  if (arguments.state_directory && arguments.engine == Engine::Local)
     request.saved_state = std::bind_front(StateDirectory::position_of, *arguments.state_directory);
-  if (!only_checking) {
+  if (!only_checking && say) {
     request.before_retry = [&](const Error& warning, Milliseconds pause) {
-      terminal.say(diagnostics.secrets.masked(render(warning, Severity::Warning)));
+      say(diagnostics.secrets.masked(render(warning, Severity::Warning)));
       std::this_thread::sleep_for(pause);
     };
   }
@@ -44,22 +48,4 @@ void LoadedJob::read_job(const JobArguments& arguments, bool only_checking, Term
   if (job && arguments.name) job->settings.name = *arguments.name;
 }
 
-std::unique_ptr<LoadedJob> LoadedJob::load(const JobArguments& arguments, bool only_checking, Terminal& terminal) {
-  Diagnostics diagnostics;
-  auto loaded = std::make_unique<LoadedJob>();
-  loaded->read_settings(arguments, diagnostics);
-  loaded->read_job(arguments, only_checking, terminal, diagnostics);
-  if (loaded->job && loaded->job->is_whole() && diagnostics.errors() == 0)
-    loaded->reporter =
-        std::make_unique<JobReporter>(*loaded->job, loaded->settings, plugin_directories(arguments),
-                                      arguments.strict ? Severity::Error : Severity::Warning, diagnostics);
-  terminal.secrets = diagnostics.secrets;
-  terminal.say(diagnostics.render());
-  if (diagnostics.errors() == 0) return loaded;
-  terminal.world_has_failed = diagnostics.may_pass();
-  if (!terminal.world_has_failed)
-    terminal.say(fmt::format("{} has {}\n", arguments.file, counted(diagnostics.distinct_errors(), "mistake")));
-  return nullptr;
-}
-
-}  // namespace erne::cli
+}  // namespace erne

@@ -1,13 +1,11 @@
-#include "cli/stop_on_signal.h"
+#include "launch/stop_on_signal.h"
 
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 
-#include "cli/commands.h"
-
-namespace erne::cli {
+namespace erne {
 namespace {
 
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): a signal handler takes no argument
@@ -27,7 +25,7 @@ void on_signal(int /*number*/) {
     say("\nStopping at a last checkpoint; another signal ends the job without it\n");
   } else if (epoch_milliseconds(host->now()) - first_signal_ms >= 1000) {
     say("\nEnded without a last checkpoint\n");
-    ::_exit(kFailed);
+    ::_exit(EXIT_FAILURE);
   }
   errno = saved_errno;
 }
@@ -44,4 +42,4 @@ StopOnSignal::StopOnSignal(LocalHost& host) {
 
 StopOnSignal::~StopOnSignal() { stopped_host = nullptr; }
 
-}  // namespace erne::cli
+}  // namespace erne

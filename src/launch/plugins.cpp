@@ -1,11 +1,11 @@
-#include "connector/file/plugins.h"
+#include "launch/plugins.h"
 
-#include "cli/commands.h"
 #include "connector/assert/assert_sink.h"
 #include "connector/cdc/cdc.h"
 #include "connector/console/console_sink.h"
 #include "connector/entity/entity.h"
 #include "connector/fake/fake_source.h"
+#include "connector/file/plugins.h"
 #include "connector/hadoop/hadoop.h"
 #include "connector/http/http.h"
 #include "connector/jdbc/jdbc.h"
@@ -17,7 +17,7 @@
 #include "transform/policy/policy_transform.h"
 #include "transform/row/plugins.h"
 
-namespace erne::cli {
+namespace erne {
 
 std::span<const Plugin> all_plugins() {
   static const std::vector<Plugin> kPlugins{
@@ -36,4 +36,4 @@ std::span<const Plugin> all_plugins() {
   return kPlugins;
 }
 
-}  // namespace erne::cli
+}  // namespace erne

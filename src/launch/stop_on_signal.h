@@ -2,7 +2,7 @@
 
 #include "engine/local/local_host.h"
 
-namespace erne::cli {
+namespace erne {
 
 /// While it lives, SIGINT or SIGTERM asks the job to stop. One more, a second or longer after the first, ends the
 /// process, which is as safe as any crash. Sooner ones are echoes, as when a supervisor signals a process and its
@@ -15,4 +15,4 @@ class StopOnSignal {
   ~StopOnSignal();
 };
 
-}  // namespace erne::cli
+}  // namespace erne

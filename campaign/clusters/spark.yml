@@ -1,0 +1,6 @@
+name: erne-spark
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - pyspark=4.1

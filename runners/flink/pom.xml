@@ -1,0 +1,33 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>org.erne</groupId>
+    <artifactId>runners</artifactId>
+    <version>1</version>
+  </parent>
+  <artifactId>erne-flink</artifactId>
+  <properties>
+    <erne.main>org.erne.flink.Main</erne.main>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>org.erne</groupId>
+      <artifactId>erne-host</artifactId>
+      <version>1</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-streaming-java</artifactId>
+      <version>2.0.0</version>
+      <scope>provided</scope>
+    </dependency>
+  </dependencies>
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+      </plugin>
+    </plugins>
+  </build>
+</project>

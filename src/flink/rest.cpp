@@ -1,0 +1,203 @@
+#include "flink/rest.h"
+
+#include <algorithm>
+
+#include "base/buffer.h"
+#include "base/random.h"
+#include "base/serial.h"
+#include "base/text.h"
+#include "config/json.h"
+#include "config/variables.h"
+#include "config/yaml.h"
+
+namespace erne::flink {
+namespace {
+
+using config::Node;
+
+/// Flink's settings may be nested, dotted, or both.
+std::string setting(const Node& node, std::string_view name) {
+  for (const config::Member& member : node.members) {
+    if (name == member.key && !member.value.is_object()) return member.value.is_null() ? "" : member.value.to_text();
+    std::string below =
+        name.starts_with(member.key + ".") ? setting(member.value, name.substr(member.key.size() + 1)) : "";
+    if (!below.empty()) return below;
+  }
+  return "";
+}
+
+std::string text_at(const Node& node, std::string_view key) {
+  const Node* found = node.find(key);
+  return found != nullptr ? found->to_text() : "";
+}
+
+std::span<const Node> items_at(const Node* node, std::string_view key) {
+  const Node* found = node != nullptr ? node->find(key) : nullptr;
+  return found != nullptr ? found->items : std::span<const Node>();
+}
+
+using std::string_view_literals::operator""sv;
+
+/// How Java's serialization begins the first array of bytes in a stream. Its length follows, and then the bytes.
+constexpr std::string_view kArrayOfBytes = "\x75\x72\x00\x02[B\xAC\xF3\x17\xF8\x06\x08\x54\xE0\x02\x00\x00\x78\x70"sv;
+
+/// An org.erne.flink.Message.
+std::string as_java_message(std::string_view bytes) {
+  constexpr std::string_view kStream = "\xAC\xED\x00\x05"sv;
+  constexpr std::string_view kClass =
+      "\x73\x72\x00\x16org.erne.flink.Message\x00\x00\x00\x00\x00\x00\x00\x01\x02\x00\x01"sv;
+  constexpr std::string_view kField = "[\x00\005bytes\x74\x00\x02[B\x78\x70"sv;
+  const uint32_t length = std::byteswap(static_cast<uint32_t>(bytes.size()));
+  return fmt::format("{}{}{}{}{}{}", kStream, kClass, kField, kArrayOfBytes,
+                     std::string_view(reinterpret_cast<const char*>(&length), sizeof length), bytes);
+}
+
+/// The answer has one array, and in that the bytes have their length before them once more.
+std::optional<std::string> bytes_of_java_answer(std::string_view answer) {
+  const size_t array = answer.find(kArrayOfBytes);
+  const size_t start = array + kArrayOfBytes.size() + 2 * sizeof(uint32_t);
+  if (array == std::string_view::npos || start > answer.size()) return std::nullopt;
+  return std::string(
+      answer.substr(start, std::byteswap(load_unaligned<uint32_t>(answer.data() + start - sizeof(uint32_t)))));
+}
+
+}  // namespace
+
+Result<std::string> find_address(const std::optional<std::string>& given) {
+  if (given) return given->contains("://") ? *given : "http://" + *given;
+  const std::optional<std::string> home = config::environment_variable("FLINK_HOME");
+  const std::optional<std::string> directory = config::environment_variable("FLINK_CONF_DIR");
+  if (!home && !directory)
+    return error("usage", "no Flink cluster is named").with_help("give --address HOST:PORT, or set FLINK_HOME");
+  fs::path file = fs::path(directory.value_or(home.value_or("") + "/conf")) / "flink-conf.yaml";
+  // Flink 1.20 prefers the file of the older name, too.
+  if (std::error_code ignored; !fs::exists(file, ignored)) file.replace_filename("config.yaml");
+  ERNE_ASSIGN(const Node root, read_source(file).and_then(config::load_yaml));
+  const auto first_of = [&](std::initializer_list<std::string_view> names, std::string fallback) {
+    for (const std::string_view name : names) {
+      if (std::string value = setting(root, name); !value.empty()) return value;
+    }
+    return fallback;
+  };
+  return fmt::format("{}://{}:{}", first_of({"security.ssl.rest.enabled"}, "") == "true" ? "https" : "http",
+                     first_of({"rest.address", "jobmanager.rpc.address"}, "localhost"),
+                     first_of({"rest.port"}, "8081"));
+}
+
+std::string random_job_id() { return fmt::format("{:016x}{:016x}", random_bits(), random_bits()); }
+
+std::string root_cause(std::string_view trace) {
+  constexpr std::string_view kCause = "\nCaused by: ";
+  const size_t last = trace.rfind(kCause);
+  if (last != std::string_view::npos) trace.remove_prefix(last + kCause.size());
+  return std::string(trim(trace.substr(0, std::min(trace.find("\n\tat "), trace.find("\n\t... ")))));
+}
+
+Cluster::Cluster(const std::string& address, std::string authority_file)
+    : name_(ServerAddress{address}.name()), client_({address, "", std::move(authority_file)}) {}
+
+Result<Node> Cluster::ask(const ServerClient::Request& request) {
+  Result<ServerClient::Reply> reply = client_.fetch(request);
+  if (!reply)
+    return std::move(reply.error())
+        .with_help(reply.error().transient
+                       ? "check that Flink's REST interface is there; its bin/start-cluster.sh starts one"
+                       : "");
+  Result<Node> body = config::parse_json(reply->body.empty() ? "{}" : reply->body, SIZE_MAX);
+  if (body && reply->status / 100 == 2) return body;
+  const std::span<const Node> errors = body ? items_at(&*body, "errors") : std::span<const Node>();
+  if (errors.empty())
+    return error("flink", "{} answers with the status {}, and not as Flink does", name_, reply->status)
+        .with_help("check that this is the address of Flink's REST interface");
+  Error failure = error(reply->status == 404 ? "not-found" : "flink", "{}", root_cause(errors.back().text));
+  failure.transient = reply->status >= 500;
+  return failure;
+}
+
+Result<std::string> Cluster::version() {
+  return ask({.target = "/config", .patience = std::chrono::seconds(30)}).transform([](const Node& reply) {
+    return text_at(reply, "flink-version");
+  });
+}
+
+Result<std::map<std::string, std::string>> Cluster::settings() {
+  ERNE_ASSIGN(const Node reply, ask({.target = "/jobmanager/config"}));
+  std::map<std::string, std::string> all;
+  for (const Node& entry : reply.items) all[text_at(entry, "key")] = text_at(entry, "value");
+  return all;
+}
+
+Result<int64_t> Cluster::free_slots() {
+  ERNE_ASSIGN(const Node reply, ask({.target = "/overview"}));
+  return std::strtoll(text_at(reply, "slots-available").c_str(), nullptr, 10);
+}
+
+Result<std::string> Cluster::provide_jar(const fs::path& jar) {
+  ERNE_ASSIGN(const std::string content, read_file(jar, size_t{1} << 30U));
+  const std::string name = fmt::format("{}-{:016x}.jar", jar.stem().string(), stable_hash(content));
+  Result<Node> listed = ask({.target = "/jars"});
+  if (!listed && listed.error().code == "not-found")
+    return error("flink", "{} takes no jars, since its `web.submit.enable` is off", name_)
+        .with_help(fmt::format("submit the job with `flink run {} -c JOB`", jar.string()));
+  ERNE_TRY(listed);
+  for (const Node& file : items_at(&*listed, "files")) {
+    if (text_at(file, "name") == name) return text_at(file, "id");
+  }
+  const std::string boundary = random_uuid();
+  const std::string body = fmt::format(
+      "--{0}\r\nContent-Disposition: form-data; name=\"jarfile\"; filename=\"{1}\"\r\n"
+      "Content-Type: application/x-java-archive\r\n\r\n{2}\r\n--{0}--\r\n",
+      boundary, name, content);
+  ERNE_ASSIGN(const Node reply, ask({"POST", "/jars/upload", body, "multipart/form-data; boundary=" + boundary}));
+  return fs::path(text_at(reply, "filename")).filename().string();
+}
+
+Status Cluster::run_jar(const std::string& jar_id, const std::string& job_id,
+                        const std::map<std::string, std::string>& properties) {
+  std::vector<std::string> entries;
+  entries.reserve(properties.size());
+  for (const auto& [name, value] : properties) entries.push_back(json_string(name) + ":" + json_string(value));
+  ERNE_TRY(ask({"POST", fmt::format("/jars/{}/run", jar_id),
+                fmt::format(R"({{"jobId":"{}","flinkConfiguration":{{{}}}}})", job_id, join(entries, ","))}));
+  return {};
+}
+
+Result<JobStatus> Cluster::status(const std::string& job_id) {
+  const Result<Node> reply =
+      ask({.target = "/jobs/" + job_id + "/execution-result", .patience = std::chrono::seconds(30)});
+  if (!reply) return reply.error().code == "not-found" ? Result<JobStatus>() : Error(reply.error());
+  // The details of a job are cached for some seconds, and its result is not.
+  const Node* result = reply->find("job-execution-result");
+  const std::string outcome = result != nullptr ? text_at(*result, "application-status") : "";
+  if (outcome == "SUCCEEDED") return JobStatus{"FINISHED"};
+  if (outcome == "FAILED" || outcome == "CANCELED") return JobStatus{outcome};
+  return ask({.target = "/jobs/" + job_id + "/status", .patience = std::chrono::seconds(30)})
+      .transform([](const Node& own) { return JobStatus{text_at(own, "status")}; });
+}
+
+Result<std::string> Cluster::last_failure(const std::string& job_id) {
+  ERNE_ASSIGN(const Node reply, ask({.target = "/jobs/" + job_id + "/execution-result"}));
+  const Node* result = reply.find("job-execution-result");
+  const Node* cause = result != nullptr ? result->find("failure-cause") : nullptr;
+  return cause != nullptr ? text_at(*cause, "stack-trace") : "";
+}
+
+Status Cluster::cancel(const std::string& job_id) {
+  ERNE_TRY(ask({"PATCH", "/jobs/" + job_id + "?mode=cancel"}));
+  return {};
+}
+
+Result<std::string> Cluster::ask_conductor(const std::string& job_id, std::string_view message) {
+  std::string encoded;
+  append_base64(encoded, as_java_message(message));
+  ERNE_ASSIGN(const Node reply, ask({.method = "POST",
+                                     .target = "/jobs/" + job_id + "/coordinators/erne-conductor",
+                                     .body = fmt::format(R"({{"serializedCoordinationRequest":"{}"}})", encoded),
+                                     .patience = std::chrono::seconds(30)}));
+  std::optional<std::string> bytes =
+      decode_base64(text_at(reply, "serializedCoordinationResult")).and_then(bytes_of_java_answer);
+  if (bytes) return std::move(*bytes);
+  return error("flink", "the job {} on {} is not one of this version of Erne", job_id, name_);
+}
+
+}  // namespace erne::flink
