@@ -5,14 +5,14 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 from campaign.servers import PASSWORD, Process, free_port, program, serving
 
@@ -48,6 +48,16 @@ class Kafka:
         while name not in self.admin.list_topics(timeout=60).topics or not self.answers():
             time.sleep(0.01)
         return name
+
+    def add_partition(self, topic: str) -> None:
+        count = len(self.admin.list_topics(topic).topics[topic].partitions) + 1
+        self.admin.create_partitions([NewPartitions(topic, count)])[topic].result()
+        while len(self.admin.list_topics(topic).topics[topic].partitions) < count:
+            time.sleep(0.01)
+
+    def group_offsets(self, group: str, topic: str, partitions: int) -> list[int]:
+        with closing(Consumer(self.settings() | {"group.id": group})) as consumer:
+            return [own.offset for own in consumer.committed([TopicPartition(topic, n) for n in range(partitions)])]
 
     def send(self, topic: str, values: Iterable[bytes | str | None], **options: Any) -> None:
         producer = Producer({**self.settings(), "enable.idempotence": True, "sticky.partitioning.linger.ms": 0})

@@ -8,7 +8,7 @@ import tempfile
 import urllib.request
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -125,12 +125,12 @@ def flink(release: str = "flink-2", workers: int = 2, slots: int = 2, **settings
 
 
 class Spark:
-    """A standalone master, and one worker that starts two executors for each application."""
+    """A standalone master, and two workers that each start an executor for an application."""
 
     def __init__(self, directory: Path) -> None:
         self.home, self.directory, self.web_port = installed("spark") / "pyspark", directory, free_port()
         self.address = f"spark://127.0.0.1:{free_port()}"
-        options = f"-Djava.io.tmpdir={directory} {QUICK_JVM}"
+        options = f"-Djava.io.tmpdir={directory} -Djava.net.preferIPv4Stack=true {QUICK_JVM}"
         (directory / "spark-defaults.conf").write_text(
             "".join(
                 f"spark.{name} {value}\n"
@@ -158,27 +158,31 @@ class Spark:
             "JAVA_HOME": str(java_home()),
         }
         port = self.address.rsplit(":", 1)[1]
-        self.master = self._process("master.Master", "--port", port, "--webui-port", str(self.web_port))
-        resources = ["--cores", "2", "--memory", "2g", "--work-dir", str(directory / "work")]
-        self.worker = self._process("worker.Worker", "--webui-port", str(free_port()), *resources, self.address)
+        self.master = self._process("master.Master", "127.0.0.1", self.web_port, "--port", port)
+        # Spark speculates only on another host, so the workers have two names for the same address.
+        self.workers = [
+            self._process("worker.Worker", host, free_port(), "--cores", "1", "--work-dir", host, self.address)
+            for host in ("127.0.0.1", "localhost")
+        ]
 
-    def _process(self, name: str, *arguments: str) -> Process:
-        command = [str(self.home / "bin/spark-class"), f"org.apache.spark.deploy.{name}", "--host", "127.0.0.1"]
-        log = self.directory / f"{name}.log"
-        return Process([*command, *arguments], log, self._has_worker, env=self.environment, cwd=self.directory)
+    def _process(self, name: str, host: str, web_port: int, *arguments: str) -> Process:
+        command = [str(self.home / "bin/spark-class"), f"org.apache.spark.deploy.{name}", "--host", host]
+        command += ["--webui-port", str(web_port), *arguments]
+        log = self.directory / f"{name}-{host}.log"
+        return Process(command, log, self._has_workers, env=self.environment, cwd=self.directory)
 
-    def _has_worker(self) -> bool:
-        return bool((request(f"http://127.0.0.1:{self.web_port}/json/") or {}).get("aliveworkers"))
+    def _has_workers(self) -> bool:
+        return bool((request(f"http://127.0.0.1:{self.web_port}/json/") or {}).get("aliveworkers") == len(self.workers))
 
     def executors(self) -> list[int]:
-        """The ids of their processes, which are the worker's children."""
-        if not self.worker.running:
-            return []
-        threads = Path(f"/proc/{self.worker.running.pid}/task")
-        try:
-            return [int(child) for file in threads.glob("*/children") for child in file.read_text().split()]
-        except OSError:
-            return []
+        """The ids of their processes, which are the workers' children."""
+        parents = {str(worker.running.pid) for worker in self.workers if worker.running}
+        found = []
+        for status in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError):
+                if status.read_text().rpartition(")")[2].split()[1] in parents:
+                    found.append(int(status.parent.name))
+        return found
 
 
 @contextmanager
@@ -186,8 +190,8 @@ def spark() -> Iterator[Spark]:
     with tempfile.TemporaryDirectory(prefix="erne-spark-", ignore_cleanup_errors=True) as directory:
         cluster = Spark(Path(directory))
         try:
-            start_all([cluster.master, cluster.worker])
+            start_all([cluster.master, *cluster.workers])
             yield cluster
         finally:
-            cluster.worker.stop()
-            cluster.master.stop()
+            for process in (*cluster.workers, cluster.master):
+                process.stop()

@@ -9,6 +9,7 @@
   <modules>
     <module>host</module>
     <module>flink</module>
+    <module>flink-sql</module>
     <module>spark</module>
   </modules>
   <properties>

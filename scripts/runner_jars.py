@@ -28,14 +28,15 @@ def with_libraries(classes: Path, libraries: list[Path], target: Path) -> None:
             content = library.read_bytes()
             digest.update(content)
             add(jar, library.name, content)
-        add(jar, "index", "\n".join([digest.hexdigest()[:20], *(library.name for library in libraries)]).encode())
+        if libraries:
+            add(jar, "index", "\n".join([digest.hexdigest()[:20], *(library.name for library in libraries)]).encode())
     part.replace(target)
 
 
 def main(build: Path, environment: Path) -> None:
     home = build / "lib/erne"
     libraries = bundle(build / "lib/liberne.so", environment, home / "native")
-    for name, needed in {"erne-flink": libraries, "erne-spark": libraries}.items():
+    for name, needed in {"erne-flink": libraries, "erne-spark": libraries, "erne-flink-sql": []}.items():
         classes, target = build.parent / "java" / name / f"{name}.jar", home / f"{name}.jar"
         if not is_current(target, [classes, *needed]):
             with_libraries(classes, needed, target)

@@ -1,15 +1,18 @@
 import json
 import os
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from alerting import Alerting, stream
+from engines import On
 from harness import ERNE, Workspace
 from receiver import Receiver
 from web import Web
 
-from campaign import broker, databases, receivers, servers
+from campaign import broker, clusters, databases, receivers, servers
 from campaign.erne_server import ErneServer
 from campaign.hadoop import daemons
 
@@ -29,6 +32,8 @@ def pytest_configure(config):
         "ERNE_PLUGIN_PATH",
         "ERNE_SERVER",
         "ERNE_TOKEN",
+        "FLINK_HOME",
+        "FLINK_CONF_DIR",
         "ERNE_READ_TOKEN",
     ]:
         os.environ.pop(name, None)
@@ -48,6 +53,15 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs ../shared")
     return SHARED
+
+
+@pytest.fixture
+def reference_feed(shared, tmp_path_factory):
+    feed = tmp_path_factory.getbasetemp() / "reference.jsonl"
+    if not feed.exists():
+        with feed.open("w") as file:
+            subprocess.run([sys.executable, shared / "bench/metrics.py"], stdout=file, check=True)
+    return feed
 
 
 @pytest.fixture
@@ -96,6 +110,33 @@ def db(request):
 def kafka():
     with broker.kafka() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def flink_cluster():
+    with clusters.flink() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def flink(flink_cluster):
+    yield flink_cluster
+    for job in flink_cluster.jobs("RUNNING", "RESTARTING"):
+        flink_cluster.ask(f"/jobs/{job}", method="PATCH")
+    for worker in flink_cluster.workers:
+        if not worker.running or worker.running.poll() is not None:
+            worker.start()
+
+
+@pytest.fixture(scope="session")
+def spark():
+    with clusters.spark() as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["flink", "spark"])
+def engine(request):
+    return On(request.param, request.getfixturevalue(request.param))
 
 
 @pytest.fixture(scope="module")

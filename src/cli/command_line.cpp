@@ -7,6 +7,7 @@
 #include "cli/cluster_commands.h"
 #include "cli/completion.h"
 #include "cli/server_command_line.h"
+#include "cli/submit_command_line.h"
 #include "cluster/state.h"
 #include "launch/job_arguments.h"
 
@@ -22,7 +23,8 @@ struct Arguments {
   bool json = false;
   bool markdown = false;
   bool mermaid = false;
-  std::optional<std::string> flink_plan;
+  LineageArguments lineage;
+  SubmitCommandLine submit;
   PolicyArguments policy;
   InitArguments init;
   size_t rows = 10;
@@ -125,12 +127,13 @@ void add_policy_command(CLI::App& app, PolicyArguments& policy) {
 }
 
 const CLI::App* add_lineage_command(CLI::App& app, Arguments& given) {
-  CLI::App* show = app.add_subcommand("lineage", "Work with the lineage of a job or a Flink plan")
+  CLI::App* show = app.add_subcommand("lineage", "Work with the lineage of a job, a Flink plan or Flink SQL")
                        ->require_subcommand(1)
                        ->add_subcommand("show", "Print the inputs of each output");
   CLI::App* what = show->add_option_group("What")->require_option(1);
   what->add_option("-c,--config", given.job.file, "A job file")->type_name("FILE");
-  what->add_option("--flink-plan", given.flink_plan, "What COMPILE PLAN of Flink 1.20 or 2.x wrote")->type_name("FILE");
+  what->add_option("--flink-plan", given.lineage.flink_plan, "What COMPILE PLAN of Flink 1.20 or 2.x wrote")->type_name("FILE");
+  what->add_option("--flink-sql", given.lineage.flink_sql, "SQL for the Flink of FLINK_HOME to plan")->type_name("FILE");
   add_surroundings(*show, given.job);
   show->add_flag("--mermaid", given.mermaid, "Print a Mermaid flowchart")
       ->excludes(show->add_flag("--json", given.json, "Print JSON"));
@@ -218,6 +221,7 @@ int run_command_line(std::vector<std::string> arguments) {
   add_policy_command(app, given.policy);
   CLI::App* test = app.add_subcommand("test", "Run files of tests for jobs and policies");
   test->add_option("FILE", given.words, "Each gives rows or events, and the results that they must have")->required();
+  given.submit.add_commands(app, given.job);
   given.server.add_commands(app, given.job);
   CLI::App* completion = app.add_subcommand("completion", "Print the script that completes these commands in a shell");
   completion->add_option("SHELL", given.shell, "The shell")->required()->check(CLI::IsMember({"bash", "zsh", "fish"}));
@@ -247,6 +251,7 @@ int run_command_line(std::vector<std::string> arguments) {
   if (const std::optional<ExitStatus> status =
           given.only_check ? std::nullopt : given.server.run(given.job, given.master == "cluster"))
     return *status;
+  if (const std::optional<ExitStatus> status = given.submit.run(given.job)) return *status;
   if (given.master == "cluster")
     fmt::print(stderr, "{}",
                render(error("ignored-option", "Erne has no cluster of its own, so the job runs in this process")
@@ -255,7 +260,7 @@ int run_command_line(std::vector<std::string> arguments) {
   if (check->parsed() || given.only_check) return check_command(given.job, given.connects);
   if (run->parsed()) return run_command(given.job);
   if (explain->parsed()) return explain_command(given.job);
-  if (lineage->parsed()) return lineage_command(given.job, given.flink_plan, style);
+  if (lineage->parsed()) return lineage_command(given.job, given.lineage, style);
   if (state->parsed()) return state_command(given.state_directory, style);
   if (list->parsed()) return list_command(style);
   if (describe->parsed()) return given.json_schema ? print(job_schema()) : describe_command(given.words, style);

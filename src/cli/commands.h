@@ -28,8 +28,12 @@ struct InitArguments {
 };
 ExitStatus init_command(const InitArguments& arguments);
 
-/// Of the plan, or else of the job.
-ExitStatus lineage_command(const JobArguments& arguments, const std::optional<std::string>& flink_plan, Style style);
+/// Without either, it is that of the job.
+struct LineageArguments {
+  std::optional<std::string> flink_plan;
+  std::optional<std::string> flink_sql;
+};
+ExitStatus lineage_command(const JobArguments& arguments, const LineageArguments& what, Style style);
 
 ExitStatus list_command(Style style);
 /// `words` are a name, perhaps after a role. Without any, all plugins are described.

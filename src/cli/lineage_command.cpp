@@ -1,17 +1,30 @@
 #include "base/file.h"
 #include "cli/job_loading.h"
-#include "lineage/graph.h"
+#include "foreign/flink_client.h"
 
 namespace erne::cli {
+namespace {
 
-ExitStatus lineage_command(const JobArguments& arguments, const std::optional<std::string>& flink_plan, Style style) {
+Result<lineage::Graph> graph_of_flink_sql(const std::string& file, const lineage::Naming& naming, Diagnostics& diagnostics) {
+  ERNE_ASSIGN(const foreign::SqlScript script, read_source(file).and_then(foreign::SqlScript::parse));
+  ERNE_ASSIGN(const foreign::FlinkClient client, foreign::FlinkClient::find(std::nullopt, [] { return true; }));
+  ERNE_ASSIGN(foreign::FlinkClient::Plan plan, client.plan(script, naming, diagnostics));
+  return std::move(plan.graph);
+}
+
+}  // namespace
+
+ExitStatus lineage_command(const JobArguments& arguments, const LineageArguments& what, Style style) {
   constexpr size_t kLargestPlan = size_t{64} << 20U;
   Terminal terminal;
   Diagnostics diagnostics;
   LoadedJob loaded;
   loaded.read_settings(arguments, diagnostics);
   Result<lineage::Graph> graph;
-  if (flink_plan) {
+  if (what.flink_sql) {
+    graph = graph_of_flink_sql(*what.flink_sql, loaded.settings.naming, diagnostics);
+    diagnostics.accept(graph);
+  } else if (const std::optional<std::string>& flink_plan = what.flink_plan) {
     graph = read_file(*flink_plan, kLargestPlan).and_then([&](const std::string& plan) {
       return lineage::graph_of_flink_plan(plan, *flink_plan, loaded.settings.naming, diagnostics);
     });

@@ -66,12 +66,7 @@ bool plan(Site& site, LoadedJob& loaded, Diagnostics& diagnostics) {
   if (!loaded.job || diagnostics.errors() > 0) return false;
   site.settings = std::move(loaded.settings);
   Job& job = site.deployment.job = std::move(*loaded.job);
-  for (const std::string& property : arguments.properties) {
-    const size_t sign = property.find('=');
-    if (sign == std::string::npos || sign == 0) diagnostics.fail(error("usage", "-D needs NAME=VALUE"));
-    const std::string& value = job.properties[property.substr(0, sign)] = property.substr(sign + 1);
-    if (is_secret_name(property.substr(0, sign))) diagnostics.secrets.add(value);
-  }
+  set_properties(arguments, job.properties, diagnostics.secrets, diagnostics);
   site.layout.engine = arguments.engine;
   site.deployment.secrets = diagnostics.secrets;
   site.deployment.topology = fit_job(job, site.layout, diagnostics);

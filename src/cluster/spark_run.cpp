@@ -1,7 +1,5 @@
 #include "cluster/spark_run.h"
 
-#include <fcntl.h>
-
 #include "launch/installation.h"
 #include "launch/process.h"
 
@@ -12,7 +10,6 @@ Error run_on_spark(const Site& site, const std::optional<std::string>& master) {
   const Result<fs::path> jar = launcher.and_then([](const fs::path&) { return find_jar("erne-spark.jar"); });
   const auto pack = jar.and_then([&](const fs::path&) { return memory_file(site.pack.encode()); });
   if (!pack) return pack.error();
-  ::fcntl(pack->first.get(), F_SETFD, 0);
   std::vector<std::string> words{*launcher, "--deploy-mode", "client"};
   if (master) words.insert(words.end(), {"--master", *master});
   // Some must be known before the driver starts. It sets all itself too, so secrets need not be on a command line.
@@ -21,7 +18,7 @@ Error run_on_spark(const Site& site, const std::optional<std::string>& master) {
       words.insert(words.end(), {"--conf", name + "=" + value});
   }
   words.insert(words.end(), {*jar, "--pack", pack->second});
-  return become(words);
+  return become(words, pack->first);
 }
 
 }  // namespace erne::cluster

@@ -63,9 +63,9 @@ std::optional<std::string> bytes_of_java_answer(std::string_view answer) {
 
 }  // namespace
 
-Result<std::string> find_address(const std::optional<std::string>& given) {
+Result<std::string> find_address(const std::optional<std::string>& given, std::optional<std::string> home) {
   if (given) return given->contains("://") ? *given : "http://" + *given;
-  const std::optional<std::string> home = config::environment_variable("FLINK_HOME");
+  if (!home) home = config::environment_variable("FLINK_HOME");
   const std::optional<std::string> directory = config::environment_variable("FLINK_CONF_DIR");
   if (!home && !directory)
     return error("usage", "no Flink cluster is named").with_help("give --address HOST:PORT, or set FLINK_HOME");

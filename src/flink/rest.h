@@ -8,8 +8,9 @@
 /// Flink's REST interface.
 namespace erne::flink {
 
-/// `given` is HOST:PORT or a URL. Without it, the address is that of the configuration in FLINK_CONF_DIR or FLINK_HOME.
-Result<std::string> find_address(const std::optional<std::string>& given);
+/// `given` is HOST:PORT or a URL. Without it, the address is that of the configuration in FLINK_CONF_DIR, or else in
+/// `home` or FLINK_HOME.
+Result<std::string> find_address(const std::optional<std::string>& given, std::optional<std::string> home = {});
 
 std::string random_job_id();
 

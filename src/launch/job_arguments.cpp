@@ -4,6 +4,15 @@
 
 namespace erne {
 
+void set_properties(const JobArguments& job, std::map<std::string, std::string>& properties, Secrets& secrets, Diagnostics& diagnostics) {
+  for (const std::string& property : job.properties) {
+    const size_t sign = property.find('=');
+    if (sign == std::string::npos || sign == 0) diagnostics.fail(error("usage", "-D needs NAME=VALUE"));
+    const std::string& value = properties[property.substr(0, sign)] = property.substr(sign + 1);
+    if (is_secret_name(property.substr(0, sign))) secrets.add(value);
+  }
+}
+
 void add_surroundings(CLI::App& command, JobArguments& job) {
   command.add_option("-i,--variable", job.variables, "A value for ${name}; may be repeated")
       ->type_name("NAME=VALUE")

@@ -24,6 +24,9 @@ struct JobArguments {
   std::vector<std::string> properties;
 };
 
+/// Lays those of -D over `properties`.
+void set_properties(const JobArguments& job, std::map<std::string, std::string>& properties, Secrets& secrets, Diagnostics& diagnostics);
+
 /// The variables and the settings.
 void add_surroundings(CLI::App& command, JobArguments& job);
 void add_plugins_flag(CLI::App& command, JobArguments& job);

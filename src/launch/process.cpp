@@ -45,7 +45,8 @@ Result<pid_t> spawn(std::vector<std::string> words, int output) {
 
 }  // namespace
 
-Error become(std::span<const std::string> words) {
+Error become(std::span<const std::string> words, const Descriptor& kept) {
+  if (kept.is_open()) ::fcntl(kept.get(), F_SETFD, 0);
   std::vector<std::string> own(words.begin(), words.end());
   std::signal(SIGPIPE, SIG_DFL);
   ::execv(own[0].c_str(), pointers_to(own).data());

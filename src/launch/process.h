@@ -7,8 +7,8 @@
 
 namespace erne {
 
-/// Replaces this process. The first word is the program's path.
-Error become(std::span<const std::string> words);
+/// Replaces this process. The first word is the program's path, and `kept` stays open for it.
+Error become(std::span<const std::string> words, const Descriptor& kept);
 
 struct Ending {
   /// As a shell gives it.

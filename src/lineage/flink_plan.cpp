@@ -53,11 +53,13 @@ struct PlanNode {
 
 class PlanReader {
  public:
-  PlanReader(const PlanJson& plan, const Naming& naming, Diagnostics& diagnostics)
+  PlanReader(const PlanJson& plan, Naming naming, Diagnostics& diagnostics)
       : plan_(plan),
-        naming_(naming),
+        naming_(std::move(naming)),
         diagnostics_(diagnostics),
-        has_hints_(text_of(below(plan, {"flinkVersion"})).starts_with("1.")) {}
+        has_hints_(text_of(below(plan, {"flinkVersion"})).starts_with("1.")) {
+    for (const auto& [name, type] : below(plan, {"catalogTypes"}).items()) naming_.catalogs.try_emplace(name, text_of(type));
+  }
 
   Result<Graph> read() {
     if (!below(plan_, {"nodes"}).is_array() || !below(plan_, {"edges"}).is_array())
@@ -87,12 +89,14 @@ class PlanReader {
   }
 
  private:
-  PlanTable table_of(const PlanJson& table, const PlanJson& node) {
-    if (table.is_null()) return {};
+  PlanTable table_of(const PlanJson& in_plan, const PlanJson& node) {
+    if (in_plan.is_null()) return {};
+    const PlanJson& temporary = below(plan_, {"temporaryTables", text_of(below(in_plan, {"identifier"})).c_str()});
+    const PlanJson& table = temporary.is_object() ? temporary : in_plan;
     DatasetAddress address;
     const PlanJson& options = below(table, {"resolvedTable", "options"});
     for (const auto& [key, value] : options.items()) address.options[key] = text_of(value);
-    if (has_hints_ && options.is_object()) apply_hints(text_of(below(node, {"description"})), address);
+    if ((has_hints_ || temporary.is_object()) && options.is_object()) apply_hints(text_of(below(node, {"description"})), address);
     address.connector = address.options["connector"];
     std::vector<std::string> identifier = identifier_parts(text_of(below(table, {"identifier"})));
     if (identifier.empty()) identifier.emplace_back("without a name");
@@ -129,7 +133,7 @@ class PlanReader {
   }
 
   const PlanJson& plan_;
-  const Naming& naming_;
+  Naming naming_;
   Diagnostics& diagnostics_;
   bool has_hints_;
   std::vector<PlanNode> nodes_;

@@ -52,6 +52,18 @@ Json origins_json(const std::set<FieldOrigin>& origins) {
   return all;
 }
 
+std::string name_uuid(std::string_view text) {
+  std::array<uint8_t, EVP_MAX_MD_SIZE> bytes{};
+  // It is a name and no protection, so it is allowed where MD5 otherwise is not.
+  ERNE_CHECK(EVP_Q_digest(nullptr, "MD5", "-fips", text.data(), text.size(), bytes.data(), nullptr) == 1);
+  bytes[6] = (bytes[6] & 0x0FU) | 0x30U;
+  bytes[8] = (bytes[8] & 0x3FU) | 0x80U;
+  std::string id;
+  for (size_t index = 0; index < 16; ++index)
+    id += fmt::format("{}{:02x}", index >= 4 && index <= 10 && index % 2 == 0 ? "-" : "", bytes[index]);
+  return id;
+}
+
 }  // namespace
 
 std::string_view influence_name(Influence influence) {
@@ -77,14 +89,13 @@ Json output_json(const DatasetName& output, const Flow& flow) {
 }
 
 Json run_event_json(const RunEvent& event, const DatasetName& output, const Flow& flow) {
-  Json run_facets{
-      {"processing_engine", facet("1-1-1", "ProcessingEngineRunFacet", {{"name", "erne"}, {"version", ERNE_VERSION}})}};
-  if (event.error)
-    run_facets["errorMessage"] =
-        facet("1-0-1", "ErrorMessageRunFacet", {{"message", *event.error}, {"programmingLanguage", "C++"}});
+  const FlinkJob* flink = event.flink;
+  const Json engine{{"name", flink != nullptr ? "flink" : "erne"}, {"version", flink != nullptr ? flink->version : ERNE_VERSION}};
+  Json run_facets{{"processing_engine", facet("1-1-1", "ProcessingEngineRunFacet", engine)}};
+  if (event.error) run_facets["errorMessage"] = error_facet(*event.error, "C++");
   const Json job_type = facet(
       "2-0-4", "JobTypeJobFacet",
-      {{"processingType", event.is_streaming ? "STREAMING" : "BATCH"}, {"integration", "ERNE"}, {"jobType", "JOB"}});
+      {{"processingType", event.is_streaming ? "STREAMING" : "BATCH"}, {"integration", flink != nullptr ? "FLINK" : "ERNE"}, {"jobType", "JOB"}});
   Json written = output_json(output, flow);
   if (const std::optional<Statistics>& statistics = event.statistics) {
     Json counts{{"rowCount", statistics->rows}};
@@ -95,7 +106,7 @@ Json run_event_json(const RunEvent& event, const DatasetName& output, const Flow
           {"eventTime", event_time(event.time)},
           {"producer", kProducer},
           {"schemaURL", "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"},
-          {"run", {{"runId", run_id(event.run, output)}, {"facets", run_facets}}},
+          {"run", {{"runId", flink != nullptr ? run_id(*flink, output) : run_id(event.run, output)}, {"facets", run_facets}}},
           {"job", {{"namespace", event.job_namespace}, {"name", event.job_name}, {"facets", {{"jobType", job_type}}}}},
           {"inputs", inputs_json(flow)},
           {"outputs", Json::array({written})}};
@@ -109,16 +120,15 @@ std::string event_time(Instant time) {
 }
 
 std::string run_id(const event::Run& run, const DatasetName& output) {
-  const std::string text = fmt::format("erne-job:{}:{}:{}/{}", run.job_id, run.number, output.space, output.name);
-  std::array<uint8_t, EVP_MAX_MD_SIZE> bytes{};
-  // It is a name and no protection, so it is allowed where MD5 otherwise is not.
-  ERNE_CHECK(EVP_Q_digest(nullptr, "MD5", "-fips", text.data(), text.size(), bytes.data(), nullptr) == 1);
-  bytes[6] = (bytes[6] & 0x0FU) | 0x30U;
-  bytes[8] = (bytes[8] & 0x3FU) | 0x80U;
-  std::string id;
-  for (size_t index = 0; index < 16; ++index)
-    id += fmt::format("{}{:02x}", index >= 4 && index <= 10 && index % 2 == 0 ? "-" : "", bytes[index]);
-  return id;
+  return name_uuid(fmt::format("erne-job:{}:{}:{}/{}", run.job_id, run.number, output.space, output.name));
+}
+
+std::string run_id(const FlinkJob& job, const DatasetName& output) {
+  return name_uuid(fmt::format("flink-job:{}:{}/{}", job.id, output.space, output.name));
+}
+
+Json error_facet(std::string_view message, std::string_view language) {
+  return facet("1-0-1", "ErrorMessageRunFacet", {{"message", message}, {"programmingLanguage", language}});
 }
 
 }  // namespace erne::lineage

@@ -16,6 +16,11 @@ struct Statistics {
   uint64_t files = 0;
 };
 
+struct FlinkJob {
+  std::string id;
+  std::string version;
+};
+
 struct RunEvent {
   std::string_view type;
   Instant time;
@@ -25,6 +30,8 @@ struct RunEvent {
   bool is_streaming = false;
   std::optional<Statistics> statistics;
   std::optional<std::string> error;
+  /// For a job that is not Erne's own. `run` then has no meaning.
+  const FlinkJob* flink = nullptr;
 };
 
 std::string_view influence_name(Influence influence);
@@ -36,5 +43,8 @@ std::string event_time(Instant time);
 
 /// The version 3 UUID of `erne-job:JOB:RUN:NAMESPACE/NAME`, with no UUID namespace before it.
 std::string run_id(const event::Run& run, const DatasetName& output);
+/// The same of `flink-job:JOB:NAMESPACE/NAME`, as StreamPark has it.
+std::string run_id(const FlinkJob& job, const DatasetName& output);
+Json error_facet(std::string_view message, std::string_view language);
 
 }  // namespace erne::lineage

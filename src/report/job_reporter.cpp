@@ -1,33 +1,12 @@
 #include "report/job_reporter.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "base/text.h"
 #include "event/plugin_loader.h"
+#include "report/receivers.h"
 
 namespace erne {
-namespace {
-
-/// Puts a route after a URL's path, and before its query.
-std::string with_route(std::string_view url, std::string_view route) {
-  const size_t query = std::min(url.find('?'), url.size());
-  const std::string_view base = url.substr(0, url.substr(0, query).find_last_not_of('/') + 1);
-  route.remove_prefix(std::min(route.find_first_not_of('/'), route.size()));
-  return route.empty() || base.ends_with(fmt::format("/{}", route))
-             ? std::string(url)
-             : fmt::format("{}/{}{}", base, route, url.substr(query));
-}
-
-event::HttpTarget lineage_target(const Settings::Receiver& receiver, std::string_view route) {
-  event::HttpTarget target{with_route(trim(receiver.address), route)};
-  if (!trim(receiver.token).empty())
-    target.headers.emplace_back("Authorization", fmt::format("Bearer {}", trim(receiver.token)));
-  return target;
-}
-
-}  // namespace
 
 JobReporter::JobReporter(const Job& job, const Settings& settings, std::span<const fs::path> plugin_directories,
                          Severity severity, Diagnostics& diagnostics)
@@ -71,22 +50,9 @@ void JobReporter::add_http(std::string_view setting, event::HttpTarget target, D
 }
 
 void JobReporter::add_receivers(Severity severity, Diagnostics& diagnostics) {
-  const std::string usual_namespace = settings_.receiver.job_namespace.value_or("erne");
-  const bool has_gravitino = !trim(settings_.gravitino.address).empty();
-  const bool has_other = !trim(settings_.receiver.address).empty();
-  if (has_gravitino) {
-    event::HttpTarget target = lineage_target(settings_.gravitino, "api/lineage");
-    target.headers.emplace_back("Accept", "application/json, application/vnd.gravitino.v1+json");
-    add_http("lineage.gravitino.address", std::move(target),
-             {.outbox = "gravitino", .job_namespace = settings_.gravitino.job_namespace.value_or(usual_namespace)},
+  for (LineageReceiver& receiver : lineage_receivers(settings_))
+    add_http(receiver.setting, std::move(receiver.target), {.outbox = std::string(receiver.outbox), .job_namespace = receiver.job_namespace},
              severity, diagnostics);
-  }
-  if (has_other) {
-    const bool has_path = RE2::PartialMatch(settings_.receiver.address, "://[^/?]*/[^/?]");
-    add_http("lineage.url",
-             lineage_target(settings_.receiver, settings_.endpoint.value_or(has_path ? "" : "api/v1/lineage")),
-             {.outbox = "lineage", .job_namespace = usual_namespace}, severity, diagnostics);
-  }
 }
 
 void JobReporter::plan_lineage(Diagnostics& diagnostics) {

@@ -137,6 +137,9 @@ void declare_server(Declaration<Settings>& declaration) {
           "Whether jobs may use the server's environment variables, and its logins to AWS, PostgreSQL and Kerberos.")
       .optional("server.jobs.allow_include", own(&Server::allows_includes),
                 "Whether jobs may `include` the server's files.")
+      .optional("server.flink.home", own(&Server::flink_home),
+                "The Flink that submits Flink SQL. Without it the server takes none, since such a job can do whatever the server's user can.")
+      .optional("server.flink.address", own(&Server::flink_address), "The cluster for Flink SQL, if it is not the one that this Flink is set up for.")
       .optional("store.url", store(&Store::url),
                 "A `jdbc:postgresql://` URL, to keep entities there and not in the data directory.")
       .optional("store.username", store(&Store::user), "Who logs in to the database of `store.url`.")
@@ -236,6 +239,8 @@ Plugin settings_plugin() {
       .optional("lineage.aliases", &Settings::aliases,
                 "A list of `namespace`, perhaps `name`, and the `as_namespace` or `as_name` that they become.")
       .optional("lineage.catalogs", &Settings::catalogs, "The type of each Flink catalog, by its name.")
+      .optional("lineage.flink.native.listener.enable", &Settings::adds_flink_listener,
+                "Whether Flink SQL jobs also get OpenLineage's listener, whose jar must be in the cluster's `lib`.")
       .example("events:\n  log: true\nlineage:\n  namespace: analytics");
   declare_server(declaration);
   declare_alerts(declaration);

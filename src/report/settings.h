@@ -37,6 +37,8 @@ struct Settings {
     std::vector<std::string> folders;
     bool allows_environment = false;
     bool allows_includes = false;
+    std::optional<std::string> flink_home;
+    std::optional<std::string> flink_address;
   };
   struct Store {
     std::string url;
@@ -81,6 +83,7 @@ struct Settings {
   std::optional<std::string> endpoint;
   bool is_lineage_disabled = false;
   bool names_job_by_output = false;
+  bool adds_flink_listener = false;
   Milliseconds running_interval{60'000};
   lineage::Naming naming;
   std::optional<config::Node> aliases;

@@ -19,13 +19,9 @@ def test_the_benchmark_agrees_with_duckdb_on_a_short_feed(work):
 
 
 @pytest.mark.parametrize("parallelism", [1, 2])
-def test_the_reference_jobs_give_the_known_answers(work, shared, tmp_path_factory, parallelism):
+def test_the_reference_jobs_give_the_known_answers(work, shared, reference_feed, parallelism):
     bench = shared / "bench"
-    feed = tmp_path_factory.getbasetemp() / "reference.jsonl"
-    if not feed.exists():
-        with feed.open("w") as file:
-            subprocess.run([sys.executable, bench / "metrics.py"], stdout=file, check=True)
-    common = ["-i", f"input={feed}", "-i", f"parallelism={parallelism}"]
+    common = ["-i", f"input={reference_feed}", "-i", f"parallelism={parallelism}"]
     for name, alerts in {"threshold": 3951, "failover": 22_602, "window": 7692}.items():
         work.erne(
             "run", "-c", bench / "alert.conf", *common, "-i", f"policy={bench / name}.siddhi", "-i", f"output={name}"

@@ -1,3 +1,4 @@
+import { sentence } from "../lib/format";
 import type { Row } from "../lib/json";
 import { type Parameters, path } from "../lib/url";
 import { fetchJson, type Page, type Remark } from "./client";
@@ -30,6 +31,10 @@ export interface JobSummary extends Lag {
   backpressure: number;
   lastCheckpoint: number | null;
 }
+
+/** Such a job runs on Flink, which keeps its counts. */
+export const isFlinkSql = ({ mode }: JobSummary): boolean => mode === "FLINK_SQL";
+export const kindOf = (job: JobSummary): string => (isFlinkSql(job) ? "Flink SQL" : sentence(job.mode ?? ""));
 
 export const standingOf = ({ status, retrying }: JobSummary): string =>
   retrying && status === "RUNNING" ? "RETRYING" : status;

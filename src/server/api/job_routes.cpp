@@ -5,6 +5,7 @@
 #include "config/json.h"
 #include "data/number_text.h"
 #include "server/api/routes.h"
+#include "server/jobs/flink_sql_run.h"
 #include "server/jobs/job_json.h"
 
 namespace erne::server {
@@ -47,6 +48,7 @@ Status read_context(std::string_view json, Submission& submission) {
   for (const config::Member& member : context.members) {
     if (member.key == "fileName") {
       submission.file_name = member.value.text;
+      if (submission.file_name == kFlinkSqlFile) submission.file_name.insert(0, "./");
       continue;
     }
     config::Variables* texts = member.key == "variables"     ? &submission.variables
@@ -104,6 +106,15 @@ class JobRoutes {
       ERNE_TRY(read_context(context->content, order.submission));
     // Only Erne's own client is sure to take a member that SeaTunnel's reply lacks.
     return accept({std::move(order)}, false, request.part("context") != nullptr);
+  }
+
+  Result<Reply> submit_flink_sql(Request& request) const {
+    JobOrder order;
+    if (std::string name = request.parameters.take("jobName").value_or(""); !name.empty()) order.submission.name = std::move(name);
+    ERNE_ASSIGN(const bool wants_lineage, request.parameters.take_flag("lineage", settings_.defaults.lineage));
+    order.submission.variables.emplace(kLineageVariable, wants_lineage ? "true" : "false");
+    ERNE_TRY(set_job_file(order, std::string(kFlinkSqlFile), request.body));
+    return accept({std::move(order)}, false);
   }
 
   Result<Reply> submit_many(Request& request) const {
@@ -253,6 +264,9 @@ void add_job_routes(Router& router, const Services& services) {
               false, by(&JobRoutes::submit)});
   router.add({"POST", "/submit-job/upload", Write, "The same, with the job in the multipart field `config_file`.",
               "Accepted", "multipart/form-data", submitting, false, by(&JobRoutes::upload)});
+  router.add({"POST", "/submit-flink-sql", Write, "Submits Flink SQL to the cluster of `server.flink.home`, and follows the job.", "Accepted", "text/plain",
+              {{"jobName", "In place of `pipeline.name`."}, {"lineage", "Whether it reports its lineage. Without it, `lineage.enable` decides."}},
+              false, by(&JobRoutes::submit_flink_sql)});
   router.add({"POST",
               "/submit-jobs",
               Write,

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "event/message.h"
+#include "server/jobs/flink_sql_run.h"
 
 namespace erne::server {
 namespace {
@@ -149,7 +150,7 @@ std::string summary_json(const JobRecord& record) {
                          {"ended", time(record.ended)},
                          {"failure", text(record.failure)},
                          {"retrying", text(live.retrying)},
-                         {"restorable", is_final(record.state) && record.state != JobState::Finished},
+                         {"restorable", is_final(record.state) && record.state != JobState::Finished && vitals.mode != kFlinkSqlMode},
                          {"rowsRead", record.total(JobRecord::kReceived).rows},
                          {"rowsWritten", record.total(JobRecord::kWritten).rows},
                          {"rowsRejected", vitals.rejected},

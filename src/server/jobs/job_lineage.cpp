@@ -32,10 +32,9 @@ Json origins_json(const std::set<lineage::FieldOrigin>& origins, const Secrets& 
 
 }  // namespace
 
-std::string flows_json(const Job& job, const lineage::Naming& naming, const Secrets& secrets) {
-  Diagnostics left_to_reporter;
+std::string flows_json(const lineage::Graph& graph, const Secrets& secrets) {
   Json flows = Json::array();
-  for (const auto& [output, flow] : lineage::graph_of_job(job, naming, left_to_reporter)) {
+  for (const auto& [output, flow] : graph) {
     Json inputs = Json::array();
     for (const auto& [input, schema] : flow.inputs) inputs.push_back(with_fields(named_json(input, secrets), schema));
     Json columns = Json::object();

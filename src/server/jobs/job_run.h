@@ -4,60 +4,35 @@
 
 #include "engine/local/runner.h"
 #include "report/job_reporter.h"
-#include "server/jobs/event_feed.h"
 #include "server/jobs/job_log.h"
-#include "server/jobs/job_taps.h"
 #include "server/jobs/job_watch.h"
+#include "server/jobs/run.h"
 
 namespace erne::server {
-
-/// What all jobs of a server have around them.
-struct JobSurroundings {
-  const Settings& settings;
-  Secrets secrets;
-  std::span<const Plugin> plugins;
-  std::vector<fs::path> plugin_directories;
-  ConfinementPtr confinement;
-  fs::path jobs;
-  EventFeed& events;
-  /// Gets the record of each job that ends, on that job's thread.
-  std::function<void(const JobRecord&)> ended;
-  /// Gets each event as JSON, with the name of its job.
-  std::function<void(std::string_view json, std::string_view job)> told;
-};
 
 /// The code of the failure to restore a job that reads or writes elsewhere than its state says.
 inline constexpr std::string_view kStateOfAnotherJob = "other-job";
 
-/// One job from its submission, or from the server's start, until it ends or the server stops. Any thread may call it.
-class JobRun final : private JobObserver {
+/// A job of Erne's own, which runs in the server.
+class JobRun final : public Run, private JobObserver {
  public:
   JobRun(const JobSurroundings& around, JobRecord record, Submission submission);
   JobRun(const JobRun&) = delete;
   JobRun& operator=(const JobRun&) = delete;
   ~JobRun() override = default;
 
-  /// For a job that is submitted: finds its mistakes, and changes nothing.
-  Status plan();
-  /// Makes it durable.
-  Status save();
-  /// Plans it first if that has not been done.
-  void start();
+  Status plan() override;
+  Status save() override;
+  void start() override;
+  Status stop(JobState wanted) override;
+  void suspend() override;
+  void press() override;
 
-  /// `wanted` is Canceling or DoingSavepoint. It is durable once this returns.
-  Status stop(JobState wanted);
-  /// Ends the run, and not the job.
-  void suspend();
-  /// Gives up waiting for other systems, if it was canceled or suspended that long ago.
-  void press();
-
-  [[nodiscard]] JobRecord record() const;
-  [[nodiscard]] JobDetails details() const { return watch_.details(true); }
-  /// Null until it is planned, and once it has ended.
-  [[nodiscard]] std::shared_ptr<JobTaps> taps() const;
-  /// The warnings and notes of `plan`. Not after `start`.
-  [[nodiscard]] const std::string& remarks() const { return remarks_; }
-  [[nodiscard]] bool is_done() const { return is_done_; }
+  [[nodiscard]] JobRecord record() const override;
+  [[nodiscard]] JobDetails details() const override { return watch_.details(true); }
+  [[nodiscard]] std::shared_ptr<JobTaps> taps() const override;
+  [[nodiscard]] std::string remarks() const override { return remarks_; }
+  [[nodiscard]] bool is_done() const override { return is_done_; }
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -51,7 +51,7 @@ Status JobService::load(int64_t id) {
     return {};
   }
   ERNE_ASSIGN(Submission submission, folder(id).submission());
-  runs_[id] = std::make_unique<JobRun>(around_, std::move(record), std::move(submission));
+  runs_[id] = Run::make(around_, std::move(record), std::move(submission));
   return {};
 }
 
@@ -88,9 +88,9 @@ Result<int64_t> JobService::reserve(const JobOrder& order) {
   return id;
 }
 
-Result<std::vector<std::unique_ptr<JobRun>>> JobService::prepare(std::vector<JobOrder> orders,
+Result<std::vector<std::unique_ptr<Run>>> JobService::prepare(std::vector<JobOrder> orders,
                                                                  std::vector<int64_t>& ids) {
-  std::vector<std::unique_ptr<JobRun>> runs;
+  std::vector<std::unique_ptr<Run>> runs;
   for (JobOrder& order : orders) {
     ERNE_ASSIGN(const int64_t id, reserve(order));
     ids.push_back(id);
@@ -108,7 +108,7 @@ Result<std::vector<std::unique_ptr<JobRun>>> JobService::prepare(std::vector<Job
       order.submission.name = name;
     }
     order.submission.directory = current_directory();
-    runs.push_back(std::make_unique<JobRun>(around_, std::move(record), std::move(order.submission)));
+    runs.push_back(Run::make(around_, std::move(record), std::move(order.submission)));
     ERNE_TRY(runs.back()->plan());
   }
   return runs;
@@ -116,7 +116,7 @@ Result<std::vector<std::unique_ptr<JobRun>>> JobService::prepare(std::vector<Job
 
 Result<std::vector<AcceptedJob>> JobService::submit(std::vector<JobOrder> orders) {
   std::vector<int64_t> ids;
-  Result<std::vector<std::unique_ptr<JobRun>>> runs;
+  Result<std::vector<std::unique_ptr<Run>>> runs;
   try {
     runs = prepare(std::move(orders), ids);
   } catch (const std::exception& failure) {
@@ -127,7 +127,7 @@ Result<std::vector<AcceptedJob>> JobService::submit(std::vector<JobOrder> orders
   if (!runs) return std::move(runs.error());
   if (is_suspended_) return error("stopping", "the server is stopping").retryable();
   std::vector<AcceptedJob> accepted;
-  for (std::unique_ptr<JobRun>& run : *runs) {
+  for (std::unique_ptr<Run>& run : *runs) {
     ERNE_TRY(run->save());
     const int64_t id = accepted.emplace_back(run->record().id, run->record().name, run->remarks()).id;
     run->start();

@@ -55,12 +55,12 @@ class JobService {
   Status load(int64_t id);
   void collect();
   Result<int64_t> reserve(const JobOrder& order);
-  Result<std::vector<std::unique_ptr<JobRun>>> prepare(std::vector<JobOrder> orders, std::vector<int64_t>& ids);
+  Result<std::vector<std::unique_ptr<Run>>> prepare(std::vector<JobOrder> orders, std::vector<int64_t>& ids);
 
   JobSurroundings around_;
   mutable std::mutex mutex_;
   /// A run takes the place of the record with its id until it is done.
-  std::map<int64_t, std::unique_ptr<JobRun>> runs_;
+  std::map<int64_t, std::unique_ptr<Run>> runs_;
   std::map<int64_t, JobRecord> records_;
   /// Of jobs that are being planned.
   std::set<int64_t> reserved_;

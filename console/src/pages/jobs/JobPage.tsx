@@ -2,8 +2,8 @@ import { Copy, Pencil, Play, Save, Square, Trash2 } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { useNavigate, useParams } from "react-router";
 import { fetchJson } from "../../api/client";
-import { isLive, type Job, standingOf, stopJob, submitJob, useJob } from "../../api/jobs";
-import { count, dateTime, duration, NONE, rate, sentence } from "../../lib/format";
+import { isFlinkSql, isLive, type Job, kindOf, standingOf, stopJob, submitJob, useJob } from "../../api/jobs";
+import { count, dateTime, duration, NONE, rate } from "../../lib/format";
 import { path, useUrlState, withQuery } from "../../lib/url";
 import { Ago, Badge } from "../../ui/Badges";
 import { ActionButton, LinkButton } from "../../ui/Button";
@@ -19,7 +19,8 @@ import { StepPanel } from "./StepPanel";
 function Actions({ job }: { job: Job }): ReactNode {
   const navigate = useNavigate();
   const { jobId, name } = job;
-  const copy = (
+  const isOwn = !isFlinkSql(job);
+  const copy = isOwn && (
     <LinkButton to={withQuery("/jobs/create", { copy: jobId })} icon={Copy} writes>
       Copy
     </LinkButton>
@@ -28,7 +29,7 @@ function Actions({ job }: { job: Job }): ReactNode {
     return (
       <>
         {copy}
-        <ConfirmButton
+        {isOwn && <ConfirmButton
           icon={Save}
           title={`Stop ${name} with a savepoint?`}
           verb="Stop with a savepoint"
@@ -37,14 +38,14 @@ function Actions({ job }: { job: Job }): ReactNode {
           consequence="It commits what it has read, and stops. Its state is kept until you restore or delete it."
         >
           Savepoint and stop
-        </ConfirmButton>
+        </ConfirmButton>}
         <ConfirmButton
           icon={Square}
           title={`Cancel ${name}?`}
           verb="Cancel the job"
           done="The job is being canceled"
           act={() => stopJob(jobId, false)}
-          consequence="It stops at a last checkpoint, or after 5 seconds without one. Its state is removed when its history expires."
+          consequence={isOwn ? "It stops at a last checkpoint, or after 5 seconds without one. Its state is removed when its history expires." : "Flink cancels it, and takes no savepoint."}
         >
           Cancel
         </ConfirmButton>
@@ -67,7 +68,7 @@ function Actions({ job }: { job: Job }): ReactNode {
       >
         Delete
       </ConfirmButton>
-      {job.status !== "FINISHED" && (
+      {job.restorable && (
         <>
           <LinkButton to={withQuery("/jobs/create", { restore: jobId })} icon={Pencil} writes>
             Edit and restore
@@ -132,6 +133,35 @@ const TABS: [name: string, title: string, view: (props: { job: Job }) => ReactNo
   ["log", "Log", Log],
 ];
 
+function Failure({ job }: { job: Job }): ReactNode {
+  return (
+    job.failure && (
+      <div className="failure">
+        <Card title="Why it failed">
+          <Code label="The failure">{job.failure}</Code>
+        </Card>
+      </div>
+    )
+  );
+}
+
+function OnFlink({ job }: { job: Job }): ReactNode {
+  const { "flink.address": address, "flink.job-id": flinkId } = job.env;
+  return (
+    <>
+      <Failure job={job} />
+      <Card title="On Flink">
+        {address && flinkId ? (
+          <Facts facts={[["Cluster", address], ["Flink's job id", flinkId]]} />
+        ) : (
+          <p className="muted">{isLive(job) ? "It is being submitted." : "It did not reach the cluster."}</p>
+        )}
+      </Card>
+      <Log job={job} />
+    </>
+  );
+}
+
 function Details({ job, tab }: { job: Job; tab: string }): ReactNode {
   const View = TABS.find(([name]) => name === tab)?.[2] ?? Steps;
   const tabs = TABS.map(([name, title]) => ({
@@ -142,13 +172,7 @@ function Details({ job, tab }: { job: Job; tab: string }): ReactNode {
   const [latest] = job.checkpoints;
   return (
     <>
-      {job.failure && (
-        <div className="failure">
-          <Card title="Why it failed">
-            <Code label="The failure">{job.failure}</Code>
-          </Card>
-        </div>
-      )}
+      <Failure job={job} />
       {job.retrying && (
         <Notice tone="warning">
           <Prose>{job.retrying}</Prose>
@@ -189,10 +213,10 @@ export default function JobPage(): ReactNode {
       title={job?.name || id}
       parent={{ to: "/jobs", title: "Jobs" }}
       badge={job && <Badge>{standingOf(job)}</Badge>}
-      about={job && `${job.mode ? `${sentence(job.mode)} job` : "Job"} ${id}, submitted ${dateTime(job.created)}`}
+      about={job && `${job.mode ? `${kindOf(job)} job` : "Job"} ${id}, submitted ${dateTime(job.created)}`}
       actions={job && <Actions job={job} />}
     >
-      <Loaded from={asked}>{(found) => <Details job={found} tab={tab} />}</Loaded>
+      <Loaded from={asked}>{(found) => isFlinkSql(found) ? <OnFlink job={found} /> : <Details job={found} tab={tab} />}</Loaded>
     </Page>
   );
 }

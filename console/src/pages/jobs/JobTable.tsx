@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import { isLive, type JobSummary, type Lag, standingOf } from "../../api/jobs";
-import { compact, count, duration, NONE, rate, sentence } from "../../lib/format";
+import { isFlinkSql, isLive, type JobSummary, kindOf, type Lag, standingOf } from "../../api/jobs";
+import { compact, count, duration, NONE, rate } from "../../lib/format";
 import { path } from "../../lib/url";
 import { Ago, Badge, Pressure } from "../../ui/Badges";
 import { Table } from "../../ui/Table";
@@ -11,7 +11,7 @@ export function lagText({ lagRows, lagMillis }: Lag): string {
 }
 
 export function JobTable({ jobs, empty }: { jobs: JobSummary[]; empty: ReactNode }): ReactNode {
-  const amount = (job: JobSummary, rows: number, perSecond: number) => (
+  const amount = (job: JobSummary, rows: number, perSecond: number) => isFlinkSql(job) ? NONE : (
     <>
       {count(rows)}
       {isLive(job) && <small>{rate(perSecond)}</small>}
@@ -31,7 +31,7 @@ export function JobTable({ jobs, empty }: { jobs: JobSummary[]; empty: ReactNode
             <>
               <Link to={path`/jobs/${job.jobId}`}>{job.name || job.jobId}</Link>
               <small>
-                {job.mode && `${sentence(job.mode)}, `}
+                {job.mode && `${kindOf(job)}, `}
                 {job.ended ? "ended" : "submitted"} <Ago time={job.ended ?? job.created} />
               </small>
             </>
@@ -45,13 +45,13 @@ export function JobTable({ jobs, empty }: { jobs: JobSummary[]; empty: ReactNode
           kind: "number",
           minor: true,
           cell: (job) =>
-            job.rowsRejected > 0 ? <Link to={path`/jobs/${job.jobId}/rejected`}>{count(job.rowsRejected)}</Link> : 0,
+            job.rowsRejected > 0 ? <Link to={path`/jobs/${job.jobId}/rejected`}>{count(job.rowsRejected)}</Link> : isFlinkSql(job) ? NONE : 0,
         },
         { title: "Lag", kind: "number", minor: true, cell: (job) => (isLive(job) ? lagText(job) : NONE) },
         {
           title: "Backpressure",
           minor: true,
-          cell: (job) => (isLive(job) ? <Pressure share={job.backpressure} /> : NONE),
+          cell: (job) => (isLive(job) && !isFlinkSql(job) ? <Pressure share={job.backpressure} /> : NONE),
         },
         { title: "Checkpoint", kind: "number", minor: true, cell: (job) => <Ago time={job.lastCheckpoint} /> },
       ]}

@@ -1,0 +1,207 @@
+import json
+import re
+import signal
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from engines import On, results, watching, write_readings
+from harness import ERNE, counter, file_sink, file_source, finish, job, wait_until
+from systems import EARLIEST, jdbc_sink, numbered, stop, topic_block, while_running
+
+JAR = ERNE.parents[1] / "lib/erne/erne-flink.jar"
+STREAMING = "job.mode = STREAMING, checkpoint.interval = 200, job.retry.interval.seconds = 0"
+SLOW = "checkpoint.interval = 200, read_limit.rows_per_second = 1200, job.retry.interval.seconds = 0, parallelism = ${n}"
+
+
+@pytest.fixture
+def on(flink):
+    return On("flink", flink)
+
+
+def running_job(flink):
+    wait_until(lambda: flink.jobs("RUNNING"))
+    return flink.jobs("RUNNING")[0]
+
+
+def busy_worker(flink):
+    busy = [own["id"] for own in flink.ask("/taskmanagers")["taskmanagers"] if own["freeSlots"] < own["slotsNumber"]]
+    return next(worker for worker in flink.workers if any(name in worker.log.read_text() for name in busy))
+
+
+def savepoint(flink, job_id, directory):
+    trigger = flink.ask(f"/jobs/{job_id}/stop", {"targetDirectory": f"file:{directory}"})["request-id"]
+    wait_until(lambda: "operation" in flink.ask(f"/jobs/{job_id}/savepoints/{trigger}") and flink.ask(f"/jobs/{job_id}/savepoints/{trigger}")["operation"])
+    return flink.ask(f"/jobs/{job_id}/savepoints/{trigger}")["operation"]["location"]
+
+
+def test_a_killed_task_manager_and_two_rescalings_lose_and_double_nothing(work, flink, on):
+    write_readings(work, files=4, count=9000)
+    work.run(watching("local"))
+    text, start = watching("spread", SLOW), []
+    for parallelism, rows in ((2, 6000), (3, 14_000)):
+        process = on.start(work, text, "-i", f"n={parallelism}", *start)
+        if not start:
+            wait_until(while_running(process, lambda: len(work.rows("spread/readings")) > 2000))
+            worker = busy_worker(flink)
+            worker.stop()
+            worker.start()
+        wait_until(while_running(process, lambda rows=rows: len(work.rows("spread/readings")) > rows))
+        had_crash, start = not start, ["--from-savepoint", savepoint(flink, running_job(flink), work.path / "savepoints")]
+        assert ("the job starts again from checkpoint" in finish(process)) == had_crash
+    assert len(work.rows("spread/readings")) < 30_000
+    on.run(work, text.replace("1200", "100000"), "-i", "n=1", *start)
+    assert results(work, "spread") == results(work, "local")
+    assert not list(work.path.rglob("*.inprogress"))
+
+
+def test_a_crash_in_the_middle_of_a_commit_doubles_nothing_in_any_sink(work, flink, on, kafka, database):
+    source, target = kafka.new_topic(2), kafka.new_topic()
+    sinks = [
+        file_sink(options="plugin_input = rows, committed_output = files"),
+        "Manifest { plugin_input = files, path = manifests, interval = 300ms }",
+        topic_block(kafka, target, "plugin_input = rows, semantics = EXACTLY_ONCE"),
+        jdbc_sink(database, "t", "plugin_input = rows, is_exactly_once = true"),
+    ]
+    kafka.send(source, numbered(1, 3000))
+    # Every committer's process ends after its third commit, before it can tell anyone.
+    for worker in flink.workers:
+        worker.stop()
+        worker.options["env"]["ERNE_CRASH_AT"] = "committed:3"
+        worker.start()
+        del worker.options["env"]["ERNE_CRASH_AT"]
+    text = job(topic_block(kafka, source, f"{EARLIEST}, plugin_output = rows"), "\n".join(sinks), env=f"{STREAMING}, parallelism = 2, read_limit.rows_per_second = 500, job.retry.times = 9")
+    process, crashed = on.start(work, text), []
+
+    def has_all():
+        for worker in flink.workers:
+            if worker.running.poll() is not None:
+                crashed.append(worker)
+                worker.start()
+        return len(work.rows()) >= 3000
+
+    wait_until(while_running(process, has_all))
+    for worker in set(flink.workers) - set(crashed):
+        worker.stop()
+        worker.start()
+    wait_until(lambda: flink.jobs("RUNNING") and flink.ask(f"/jobs/{running_job(flink)}/checkpoints")["latest"]["completed"]["trigger_timestamp"] > flink.ask(f"/jobs/{running_job(flink)}")["timestamps"]["RUNNING"])
+    stop(process)
+    everything = list(range(1, 3001))
+    assert crashed and work.ids() == everything
+    assert sorted(json.loads(record.value())["id"] for record in kafka.records(target)) == everything
+    assert database.sql("SELECT id FROM t ORDER BY id") == [str(n) for n in everything]
+    listed = [entry["url"] for path in work.files("manifests") for entry in json.loads(path.read_text())["entries"]]
+    assert sorted(listed) == [str(path) for path in work.files()]
+
+
+def test_the_jar_works_with_plain_flink_run(work, flink):
+    work.write("job.conf", job(counter("${rows}"), file_sink(), env="flink.pipeline.max-parallelism = 4"))
+    done = flink.command("run", "-p", "2", JAR, "-c", "job.conf", "-i", "rows=3", "-n", "plain", cwd=work.path)
+    assert done.returncode == 0, done.stderr
+    assert work.ids() == [1, 2, 3]
+    wait_until(lambda: "Job plain finished" in flink.manager.log.read_text())
+    work.write("job.conf", job("FakeSourc {}"))
+    done = flink.command("run", JAR, "-c", "job.conf", cwd=work.path)
+    assert done.returncode != 0 and "did you mean `FakeSource`" in done.stderr
+
+
+def test_the_library_is_loaded_once_with_its_own_runtime(work, flink, on):
+    for _ in range(2):
+        on.run(work, job(counter(1), env="parallelism = 4"))
+    for process in (flink.manager, *flink.workers):
+        maps = [line.split() for line in Path(f"/proc/{process.running.pid}/maps").read_text().splitlines()]
+        code = [Path(line[-1]).name for line in maps if "x" in line[1] and "erne-native" in line[-1]]
+        assert code.count("liberne.so") == 1 and len([name for name in code if "stdc++" in name]) == 1
+        assert not [line for line in maps if ".toolchain/env" in line[-1]]
+
+
+def test_flinks_metrics_count_rows_and_it_shows_no_secret(work, flink, on, kafka):
+    topic = kafka.new_topic()
+    kafka.send(topic, numbered(1, 500))
+    text = job(topic_block(kafka, topic, f"{EARLIEST}, plugin_output = rows"), file_sink(), 'Sql { query = "select id from rows where id > 100" }', STREAMING)
+    job_id = on.run(work, text, "--async", "-i", "password=plum7").stdout.strip()
+    wait_until(lambda: len(work.rows()) == 400)
+
+    def metrics():
+        found = {}
+        for vertex in flink.ask(f"/jobs/{job_id}")["vertices"]:
+            path = f"/jobs/{job_id}/vertices/{vertex['id']}/subtasks/0/metrics"
+            names = [own["id"] for own in flink.ask(path) if re.search(r"\.(numRecordsIn|rows\w+|lag|pendingRecords)$", own["id"])]
+            for name in names:
+                found[re.sub(r"\W+", "_", name)] = flink.ask(f"{path}?get={quote(name)}")[0]["value"]
+        return found
+
+    expected = {"Kafka_rowsOut": "500", "Sql_rowsFiltered": "100", "LocalFile_rowsIn": "400", "writer_numRecordsIn": "400", "Kafka_lag": "0", "pendingRecords": "0"}
+
+    def has_all():
+        found = metrics()
+        return all(any(name.endswith(ending) and found[name] == value for name in found) for ending, value in expected.items())
+
+    wait_until(has_all)
+    shown = json.dumps([flink.ask(f"/jobs/{job_id}/{page}") for page in ("config", "plan", "jobmanager/config")])
+    assert "plum7" not in shown + flink.manager.log.read_text() and not re.search(r"[\w+/]{300}", shown + flink.manager.log.read_text())
+
+
+def test_a_follower_that_was_killed_finds_its_job_again(work, flink, on, kafka):
+    topic = kafka.new_topic()
+    text = job(topic_block(kafka, topic, EARLIEST), file_sink(), env=STREAMING)
+    first = on.start(work, text, "--state", "state")
+    kafka.send(topic, numbered(1, 5))
+    wait_until(while_running(first, lambda: len(work.rows()) == 5))
+    first.kill()
+    first.wait()
+    second = work.start(text, "--engine", "flink", "--address", flink.address, "--state", "state")
+    assert "still runs" in second.stderr.readline() and len(flink.jobs("RUNNING")) == 1
+    location = savepoint(flink, running_job(flink), work.path / "savepoints")
+    finish(second)
+    assert "name that with --from-savepoint" in on.run(work, text, "--state", "state", status=1).stderr
+    kafka.send(topic, numbered(6, 9))
+    third = on.start(work, text, "--state", "state", "--from-savepoint", location)
+    wait_until(while_running(third, lambda: len(work.rows()) >= 9))
+    third.send_signal(signal.SIGTERM)
+    finish(third)
+    assert work.ids() == list(range(1, 10))
+
+
+def test_change_capture_follows_a_new_column_over_the_network(work, on, database):
+    database.create("t", "id int PRIMARY KEY, qty int")
+    database.sql("INSERT INTO t VALUES (1, 1), (2, 2)")
+    # A sink with two inputs is not chained to either.
+    sinks = jdbc_sink(database, "mirror", "plugin_input = rows, is_exactly_once = true") + "\n" + file_sink(options="plugin_input = [rows, none]")
+    nothing = 'Sql { plugin_input = rows, plugin_output = none, query = "select * from rows where id < 0" }'
+    text = job(database.capture("t", options="schema-changes.enabled = true, plugin_output = rows"), sinks, nothing, STREAMING)
+    process = on.start(work, text)
+    wait_until(while_running(process, lambda: len(work.rows()) == 2))
+    database.sql("UPDATE t SET qty = 5 WHERE id = 1; ALTER TABLE t ADD tier text; INSERT INTO t VALUES (3, 3, 'gold'); DELETE FROM t WHERE id = 2")
+    wait_until(while_running(process, lambda: len(work.rows()) == 6))
+    stop(process)
+    assert database.sql("SELECT * FROM mirror ORDER BY id") == database.sql("SELECT * FROM t ORDER BY id")
+
+
+def test_a_bucket_is_marked_once_all_partitions_have_passed_it(work, on, kafka):
+    topic = kafka.new_topic(2)
+    source = topic_block(kafka, topic, "start_mode = earliest, schema { fields { t = timestamp } }")
+    process = on.start(work, job(source, file_sink(options='event_time = t, time_bucket = "HH", success_file = true'), env=f"{STREAMING}, parallelism = 2"))
+
+    def send(partition, *times):
+        kafka.send(topic, [json.dumps({"t": f"2020-03-01 {time}:00"}) for time in times], partition=partition)
+
+    send(0, "01:10", "02:30")
+    send(1, "01:20")
+    wait_until(while_running(process, lambda: len(work.rows()) == 3))
+    send(1, "01:30")
+    wait_until(while_running(process, lambda: len(work.rows()) == 4))
+    assert not list(work.path.rglob("_SUCCESS"))
+    send(1, "02:10")
+    wait_until(while_running(process, lambda: list(work.path.rglob("_SUCCESS"))))
+    stop(process)
+    assert [path.parent.name for path in work.path.rglob("_SUCCESS")] == ["01"]
+
+
+def test_a_cluster_that_is_not_there_and_input_that_is_not_are_named(work, on):
+    _, port = work.listen(listening=False)
+    done = work.run(job(counter(1)), "--engine", "flink", "--address", f"127.0.0.1:{port}", status=1)
+    assert f"cannot reach http://127.0.0.1:{port}" in done.stderr and "start-cluster.sh" in done.stderr
+    work.write("out/kept", "x")
+    done = on.run(work, job(file_source("id = int"), file_sink(options="data_save_mode = DROP_DATA")), status=None)
+    assert done.returncode != 0 and f"{work.path}/in" in done.stderr and work.text() == "x"
