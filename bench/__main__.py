@@ -4,12 +4,17 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench import alerts, console, entities, latency, systems
+from bench import alerts, console, entities, flink, latency, systems
 from bench.feed import make_feed
 from bench.measure import MOST_MEMORY_GROWTH, Measurement, Runs, report
 from bench.workloads import WORKLOADS
 
-OTHERS = systems.BENCHMARKS | {"entities": entities.entities, "alerts": alerts.alerts, "console": console.console}
+OTHERS = systems.BENCHMARKS | {
+    "entities": entities.entities,
+    "alerts": alerts.alerts,
+    "console": console.console,
+    "flink": flink.flink,
+}
 LEAST_SCALING = 1.5
 MOST_FILE_RATIO = 1.2
 MOST_DELAY_MILLISECONDS = 5

@@ -22,6 +22,15 @@ def report(name: str, value: float, least: float | None = None, most: float | No
     return met
 
 
+def require_same_rows(own: str, peer: str, complaint: str) -> int:
+    """Takes two queries in brackets, and returns the number of their rows."""
+    differences = f"({own} EXCEPT ALL {peer}) UNION ALL ({peer} EXCEPT ALL {own})"
+    [wrong] = query(f"SELECT count(*) AS n, min(d)::VARCHAR AS example FROM ({differences}) d")
+    if wrong["n"]:
+        raise SystemExit(f"{complaint} in {wrong}")
+    return int(query(f"SELECT count(*) AS n FROM {peer}")[0]["n"])
+
+
 @dataclass
 class Runs:
     """Whole processes, start-up included."""
@@ -89,9 +98,4 @@ class Measurement:
             f"(SELECT {self.workload.compared} FROM {literal(self.output(name) / pattern)})"
             for name in ("peer", "one", "two")
         )
-        for answer in own:
-            differences = f"({answer} EXCEPT ALL {peer}) UNION ALL ({peer} EXCEPT ALL {answer})"
-            [wrong] = query(f"SELECT count(*) AS n, min(d)::VARCHAR AS example FROM ({differences}) d")
-            if wrong["n"]:
-                raise SystemExit(f"{self.workload.name}: Erne and DuckDB differ in {wrong}")
-        return int(query(f"SELECT count(*) AS n FROM {peer}")[0]["n"])
+        return min(require_same_rows(answer, peer, f"{self.workload.name}: Erne and DuckDB differ") for answer in own)

@@ -22,6 +22,11 @@ def installed(name: str) -> Path:
     return Path(os.environ.get("ERNE_CLUSTERS", Path(__file__).parents[1] / ".toolchain/clusters"), name)
 
 
+def listener_jars() -> Path:
+    """OpenLineage's listeners."""
+    return Path(program("")).parent / "openlineage"
+
+
 def java_home() -> Path:
     """The machine's own, if it has one that will do, since that brings an older C++ runtime than Erne's."""
     own = shutil.which("java", path="/usr/bin")
@@ -48,7 +53,9 @@ def start_all(processes: list[Process]) -> None:
 
 
 class Flink:
-    def __init__(self, directory: Path, release: str, workers: int, slots: int, settings: dict[str, Any]) -> None:
+    def __init__(
+        self, directory: Path, release: str, workers: int, slots: int, jvm: str, settings: dict[str, Any]
+    ) -> None:
         self.home, self.port = directory, free_port()
         self.address = f"127.0.0.1:{self.port}"
         # conda-forge has the scripts in one package and the jars in another.
@@ -64,7 +71,7 @@ class Flink:
         opens = next(line.split("all:")[1] for line in given.splitlines() if line.lstrip().startswith("all:"))
         hosts = ["jobmanager.rpc.address", "jobmanager.bind-host", "taskmanager.bind-host", "taskmanager.host"]
         everything = dict.fromkeys([*hosts, "rest.address", "rest.bind-address"], "127.0.0.1") | {
-            "env.java.opts.all": f"{opens.strip()} -Djava.io.tmpdir={directory}/tmp {settings.pop('jvm', QUICK_JVM)}",
+            "env.java.opts.all": f"{opens.strip()} -Djava.io.tmpdir={directory}/tmp {jvm}",
             "env.pid.dir": str(directory),
             "rest.port": self.port,
             "jobmanager.rpc.port": free_port(),
@@ -113,9 +120,15 @@ class Flink:
 
 
 @contextmanager
-def flink(release: str = "flink-2", workers: int = 2, slots: int = 2, **settings: Any) -> Iterator[Flink]:
+def flink(
+    release: str = "flink-2",
+    workers: int = 2,
+    slots: int = 2,
+    jvm: str = QUICK_JVM,
+    settings: dict[str, Any] | None = None,
+) -> Iterator[Flink]:
     with tempfile.TemporaryDirectory(prefix="erne-flink-") as directory:
-        cluster = Flink(Path(directory), release, workers, slots, settings)
+        cluster = Flink(Path(directory), release, workers, slots, jvm, settings or {})
         try:
             start_all([cluster.manager, *cluster.workers])
             yield cluster

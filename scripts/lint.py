@@ -14,12 +14,12 @@ IN_CONSOLE = ["npm", "--prefix", "console", "run", "--silent"]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "erne/clang-tidy"
 
 
-def cpp_files() -> list[str]:
+def clang_format_files() -> list[str]:
     return sorted(
         str(path)
-        for top in ("bench", "examples", "include", "src", "tests")
+        for top in ("bench", "examples", "include", "runners", "src", "tests")
         for path in Path(top).rglob("*")
-        if path.suffix in (".cpp", ".h", ".hpp")
+        if path.suffix in (".cpp", ".h", ".hpp", ".java")
     )
 
 
@@ -67,11 +67,11 @@ def tidy_all(build: Path) -> bool:
 
 def main(argument: str) -> int:
     if argument == "--format":
-        results = [passes("clang-format", "-i", *cpp_files()), passes("ruff", "format", "--quiet")]
+        results = [passes("clang-format", "-i", *clang_format_files()), passes("ruff", "format", "--quiet")]
         results.append(passes(*IN_CONSOLE, "format"))
     else:
         results = [
-            passes("clang-format", "--dry-run", "--Werror", *cpp_files()),
+            passes("clang-format", "--dry-run", "--Werror", *clang_format_files()),
             passes("ruff", "format", "--check", "--quiet"),
             passes("ruff", "check", "--quiet"),
             passes("mypy"),

@@ -92,12 +92,13 @@ fetch_jars() {
 
 use_servers() {
   local checkout=$1 home=$1/.toolchain wanted
-  wanted=$({ echo "$checkout"; cat "$checkout/servers.yml" "$checkout"/campaign/{kafka,hadoop}/pom.xml; } | sha256sum)
+  wanted=$({ echo "$checkout"; cat "$checkout/servers.yml" "$checkout"/campaign/{kafka,hadoop,openlineage}/pom.xml; } | sha256sum)
   if [[ ! -f $home/servers-installed || $(<"$home/servers-installed") != "$wanted" ]]; then
     rm -f "$home/servers-installed"
     install_environment "$home" "$checkout/servers.yml" "$home/servers"
     fetch_jars "$checkout" kafka
     fetch_jars "$checkout" hadoop
+    fetch_jars "$checkout" openlineage
     echo "$wanted" >"$home/servers-installed"
   fi
   export ERNE_SERVERS=$home/servers/bin

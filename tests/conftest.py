@@ -34,6 +34,7 @@ def pytest_configure(config):
         "ERNE_TOKEN",
         "FLINK_HOME",
         "FLINK_CONF_DIR",
+        "SPARK_CONF_DIR",
         "ERNE_READ_TOKEN",
     ]:
         os.environ.pop(name, None)

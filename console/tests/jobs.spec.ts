@@ -154,3 +154,18 @@ sink { LocalFile { path = ${to}, file_format_type = json } }`);
   await field(page, "Find a dataset, job or column").fill("TAX");
   await expect(rows(page, "Datasets and jobs").getByRole("link")).toHaveText(["raw"]);
 });
+
+test("a Flink SQL job is listed beside the others, and says why it did not reach its cluster", async ({
+  page,
+  serve,
+}) => {
+  const server = await serve({ settings: { server: { flink: { home: "absent", address: "127.0.0.1:9" } } } });
+  await server.call("/submit-flink-sql?jobName=copier", "INSERT INTO copied SELECT * FROM orders");
+  await page.goto(server.view("/jobs"));
+  await expect(rows(page, "Jobs")).toContainText("Flink SQL");
+  await link(page, "copier").click();
+  await expect(card(page, "Why it failed")).toContainText("there is no `flink`");
+  await expect(card(page, "On Flink")).toContainText("It did not reach the cluster.");
+  await expect(link(page, "Copy")).toHaveCount(0);
+  await expectAccessible(page);
+});

@@ -132,8 +132,10 @@ const CLI::App* add_lineage_command(CLI::App& app, Arguments& given) {
                        ->add_subcommand("show", "Print the inputs of each output");
   CLI::App* what = show->add_option_group("What")->require_option(1);
   what->add_option("-c,--config", given.job.file, "A job file")->type_name("FILE");
-  what->add_option("--flink-plan", given.lineage.flink_plan, "What COMPILE PLAN of Flink 1.20 or 2.x wrote")->type_name("FILE");
-  what->add_option("--flink-sql", given.lineage.flink_sql, "SQL for the Flink of FLINK_HOME to plan")->type_name("FILE");
+  what->add_option("--flink-plan", given.lineage.flink_plan, "What COMPILE PLAN of Flink 1.20 or 2.x wrote")
+      ->type_name("FILE");
+  what->add_option("--flink-sql", given.lineage.flink_sql, "SQL for the Flink of FLINK_HOME to plan")
+      ->type_name("FILE");
   add_surroundings(*show, given.job);
   show->add_flag("--mermaid", given.mermaid, "Print a Mermaid flowchart")
       ->excludes(show->add_flag("--json", given.json, "Print JSON"));

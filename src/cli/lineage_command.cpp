@@ -5,7 +5,8 @@
 namespace erne::cli {
 namespace {
 
-Result<lineage::Graph> graph_of_flink_sql(const std::string& file, const lineage::Naming& naming, Diagnostics& diagnostics) {
+Result<lineage::Graph> graph_of_flink_sql(const std::string& file, const lineage::Naming& naming,
+                                          Diagnostics& diagnostics) {
   ERNE_ASSIGN(const foreign::SqlScript script, read_source(file).and_then(foreign::SqlScript::parse));
   ERNE_ASSIGN(const foreign::FlinkClient client, foreign::FlinkClient::find(std::nullopt, [] { return true; }));
   ERNE_ASSIGN(foreign::FlinkClient::Plan plan, client.plan(script, naming, diagnostics));

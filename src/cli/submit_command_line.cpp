@@ -40,13 +40,16 @@ ExitStatus tell_end(const foreign::FlinkSqlOrder& order, const foreign::FlinkSql
   switch (end.how) {
     case How::Finished: terminal.say(fmt::format("Job {} has finished\n", name)); return kDone;
     case How::Canceled: terminal.say(fmt::format("Job {} was canceled\n", name)); return kDone;
-    case How::Failed: terminal.say(render(error("flink", "the job {} has failed: {}", name, end.failure))); return kFailed;
+    case How::Failed:
+      terminal.say(render(error("flink", "the job {} has failed: {}", name, end.failure)));
+      return kFailed;
     case How::Unknown:
       terminal.say(render(error("flink", "the cluster no longer knows the job {}, so how it ended is unknown", name)));
       return kFailed;
     default:
-      terminal.say(fmt::format("Job {} goes on without Erne. {}\n", name,
-                               order.state_directory ? "The same command follows it again" : "Without --state, nobody tells of its end"));
+      terminal.say(fmt::format(
+          "Job {} goes on without Erne. {}\n", name,
+          order.state_directory ? "The same command follows it again" : "Without --state, nobody tells of its end"));
       return kDone;
   }
 }
@@ -54,20 +57,29 @@ ExitStatus tell_end(const foreign::FlinkSqlOrder& order, const foreign::FlinkSql
 }  // namespace
 
 void SubmitCommandLine::add_commands(CLI::App& app, JobArguments& job) {
-  CLI::App* submit = app.add_subcommand("submit", "Submit a job that is not Erne's, and report its lineage")->require_subcommand(1);
-  CLI::App* flink_sql = submit->add_subcommand("flink-sql", "Submit SQL with the Flink of FLINK_HOME, and follow the job");
+  CLI::App* submit =
+      app.add_subcommand("submit", "Submit a job that is not Erne's, and report its lineage")->require_subcommand(1);
+  CLI::App* flink_sql =
+      submit->add_subcommand("flink-sql", "Submit SQL with the Flink of FLINK_HOME, and follow the job");
   flink_sql->add_option("FILE", job.file, "Its statements; all INSERTs are one job")->required();
   flink_sql->add_option("-n,--name", job.name, "The job's name, in place of pipeline.name or the file's");
-  flink_sql->add_option("--address", address_, "The cluster's HOST:PORT or URL; by default what that Flink is set up for")->type_name("ADDRESS");
+  flink_sql
+      ->add_option("--address", address_, "The cluster's HOST:PORT or URL; by default what that Flink is set up for")
+      ->type_name("ADDRESS");
   flink_sql->add_option("--ca-file", authority_file_, "The certificate to trust there")->type_name("FILE");
-  flink_sql->add_option("--state", job.state_directory, "Where it is noted; the same command follows the same job again")->type_name("DIR");
+  flink_sql
+      ->add_option("--state", job.state_directory, "Where it is noted; the same command follows the same job again")
+      ->type_name("DIR");
   flink_sql->add_option("-D,--property", job.properties, "A property of Flink, in place of a SET; may be repeated")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
-  CLI::App* spark = submit->add_subcommand("spark", "Run spark-submit with all other arguments, and OpenLineage's listener")->prefix_command();
+  CLI::App* spark =
+      submit->add_subcommand("spark", "Run spark-submit with all other arguments, and OpenLineage's listener")
+          ->prefix_command();
   for (CLI::App* command : {flink_sql, spark}) {
     add_surroundings(*command, job);
-    command->add_flag("--lineage,!--no-lineage", wants_lineage_, "Whether it reports its lineage; by default as lineage.enable says");
+    command->add_flag("--lineage,!--no-lineage", wants_lineage_,
+                      "Whether it reports its lineage; by default as lineage.enable says");
   }
   flink_sql_ = flink_sql;
   spark_ = spark;
@@ -87,7 +99,9 @@ ExitStatus SubmitCommandLine::submit_flink_sql(const JobArguments& job) const {
   if (diagnostics.accept(script)) set_properties(job, script->properties, script->secrets, diagnostics);
   if (!tell_diagnostics(job, diagnostics, terminal)) return kInvalid;
   if (job.name) script->properties["pipeline.name"] = *job.name;
-  const foreign::FlinkSqlOrder order{std::move(*script), fs::path(job.file).stem(), std::nullopt, address_, authority_file_, wants_lineage_, job.state_directory};
+  const foreign::FlinkSqlOrder order{std::move(*script), fs::path(job.file).stem(), std::nullopt,
+                                     address_,           authority_file_,           wants_lineage_,
+                                     job.state_directory};
   TerminalFollower follower(terminal, order.job_name());
   const Result<foreign::FlinkSqlEnd> end = foreign::run_flink_sql(order, loaded.settings, follower);
   if (end) return tell_end(order, *end, terminal);
@@ -101,14 +115,17 @@ ExitStatus SubmitCommandLine::submit_spark(const JobArguments& job) const {
   loaded.read_settings(job, diagnostics);
   std::vector<std::string> arguments = spark_->remaining();
   if (!arguments.empty() && arguments[0] == "--") arguments.erase(arguments.begin());
-  if (arguments.empty()) diagnostics.fail(error("usage", "there is nothing to submit").with_help("give the arguments of spark-submit"));
+  if (arguments.empty())
+    diagnostics.fail(error("usage", "there is nothing to submit").with_help("give the arguments of spark-submit"));
   const Result<fs::path> launcher = find_launcher("spark-submit", "SPARK_HOME");
   const std::vector<LineageReceiver> receivers = foreign::receivers_for(loaded.settings, wants_lineage_, diagnostics);
-  if (receivers.size() > 1) diagnostics.note(error("ignored-option", "Spark's listener has one receiver, so only Gravitino is told"));
+  if (receivers.size() > 1)
+    diagnostics.note(error("ignored-option", "Spark's listener has one receiver, so only Gravitino is told"));
   Result<foreign::SparkCommand> command = foreign::SparkCommand{arguments};
   std::error_code ignored;
   if (launcher && !receivers.empty())
-    command = foreign::with_properties(arguments, foreign::spark_listener(receivers[0]), fs::canonical(*launcher, ignored).parent_path().parent_path(), diagnostics);
+    command = foreign::with_properties(arguments, foreign::spark_listener(receivers[0]),
+                                       fs::canonical(*launcher, ignored).parent_path().parent_path(), diagnostics);
   if (!command) {
     diagnostics.warn(error("no-lineage", "the application runs without lineage: {}", command.error().message));
     command = foreign::SparkCommand{arguments};

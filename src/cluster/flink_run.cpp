@@ -40,6 +40,8 @@ class Submission {
     ERNE_ASSIGN(const std::string version, cluster_.version());
     if (!version.starts_with("2."))
       return error("unsupported", "{} runs Flink {}, and Erne's jobs need 2.x", cluster_.name(), version);
+    ERNE_ASSIGN(cluster_settings_, cluster_.settings());
+    ERNE_TRY(check_scheduler());
     ERNE_ASSIGN(const bool is_running, find_earlier_run());
     if (!is_running) ERNE_TRY(submit());
     run_.say(fmt::format("Job {} {} on {} as {}\n", site_.deployment.job.settings.name,
@@ -49,6 +51,16 @@ class Submission {
   }
 
  private:
+  Status check_scheduler() {
+    for (const auto& [name, value] : {std::pair{"jobmanager.scheduler", "adaptive"}, {"scheduler-mode", "reactive"}}) {
+      if (cluster_settings_.contains(name) && equals_ignoring_case(cluster_settings_.at(name), value))
+        return error("unsupported", "{} has `{}: {}`, and Erne needs Flink's default scheduler", cluster_.name(), name,
+                     value)
+            .with_help("use a cluster without that setting, and rescale the job from a savepoint");
+    }
+    return {};
+  }
+
   Result<bool> find_earlier_run() {
     ERNE_ASSIGN(const std::optional<FlinkState::Record> earlier, state_ ? state_->read() : std::nullopt);
     if (!earlier) return false;
@@ -94,7 +106,7 @@ class Submission {
       properties["execution.checkpointing.externalized-checkpoint-retention"] = "RETAIN_ON_CANCELLATION";
       return {};
     }
-    ERNE_ASSIGN(const Properties own, cluster_.settings());
+    const Properties& own = cluster_settings_;
     for (const char* name : {kDirectory, "state.checkpoints.dir"}) {
       if (properties.contains(name) || own.contains(name)) return {};
     }
@@ -207,6 +219,7 @@ class Submission {
   const FlinkRun& run_;
   LocalHost& host_;
   flink::Cluster cluster_;
+  Properties cluster_settings_;
   std::optional<FlinkState> state_;
   std::optional<StateDirectory> lock_;
   fs::path temporary_;

@@ -48,20 +48,25 @@ Result<std::string> FlinkClient::run(std::vector<std::string> flags, std::string
   const auto masked = [&](std::string_view said) { return mask_secrets(script.secrets.masked(trim(said))); };
   // The program names the statement that Flink has refused, by its number.
   size_t number = 0;
-  if (std::string message; RE2::FullMatch(text, R"((?s)(\d+)\n(.*))", &number, &message) && number < script.statements.size())
+  if (std::string message;
+      RE2::FullMatch(text, R"((?s)(\d+)\n(.*))", &number, &message) && number < script.statements.size())
     return error("bad-sql", "{}: {}", place_text(script.statements[number].span), masked(message));
   if (text.starts_with("job\n")) return error("bad-sql", "{}", masked(text.substr(4)));
-  return error("flink", "`flink run` has failed {}", masked(!text.empty() ? text : "with " + flink::root_cause(ending.output)));
+  return error("flink", "`flink run` has failed {}",
+               masked(!text.empty() ? text : "with " + flink::root_cause(ending.output)));
 }
 
-Result<FlinkClient::Plan> FlinkClient::plan(const SqlScript& script, const lineage::Naming& naming, Diagnostics& diagnostics) const {
+Result<FlinkClient::Plan> FlinkClient::plan(const SqlScript& script, const lineage::Naming& naming,
+                                            Diagnostics& diagnostics) const {
   ERNE_ASSIGN(const std::string answer, run({}, "plan", script, {}));
   const size_t json = std::min(answer.find('\n'), answer.size());
-  ERNE_ASSIGN(lineage::Graph graph, lineage::graph_of_flink_plan(std::string_view(answer).substr(json), "Flink's answer", naming, diagnostics));
+  ERNE_ASSIGN(lineage::Graph graph, lineage::graph_of_flink_plan(std::string_view(answer).substr(json),
+                                                                 "Flink's answer", naming, diagnostics));
   return Plan{std::move(graph), answer.starts_with("BATCH")};
 }
 
-Status FlinkClient::submit(const SqlScript& script, const Properties& fallbacks, const std::optional<std::string>& address) const {
+Status FlinkClient::submit(const SqlScript& script, const Properties& fallbacks,
+                           const std::optional<std::string>& address) const {
   std::vector<std::string> flags{"--detached"};
   if (std::string authority; address && RE2::PartialMatch(*address, "^(?:\\w+://)?(?:[^/]*@)?([^/]+)", &authority))
     flags.insert(flags.end(), {"--jobmanager", authority});

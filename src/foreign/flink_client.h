@@ -19,7 +19,8 @@ class FlinkClient {
   /// In a table environment of its own. It starts no job and changes no catalog.
   Result<Plan> plan(const SqlScript& script, const lineage::Naming& naming, Diagnostics& diagnostics) const;
   /// Detached. `fallbacks` count only where neither the script nor Flink's configuration has the property.
-  [[nodiscard]] Status submit(const SqlScript& script, const Properties& fallbacks, const std::optional<std::string>& address) const;
+  [[nodiscard]] Status submit(const SqlScript& script, const Properties& fallbacks,
+                              const std::optional<std::string>& address) const;
 
  private:
   FlinkClient(std::string launcher, std::string jar, std::function<bool()> goes_on)

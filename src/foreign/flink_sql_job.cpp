@@ -30,7 +30,11 @@ struct Progress {
 
   [[nodiscard]] std::string encode() const {
     Serializer out;
-    out.count(kVersion).text(job_id).count(script_hash).count(std::to_underlying(step)).integer(submitted.time_since_epoch().count());
+    out.count(kVersion)
+        .text(job_id)
+        .count(script_hash)
+        .count(std::to_underlying(step))
+        .integer(submitted.time_since_epoch().count());
     return sealed(kMark, out.count(std::to_underlying(end.how)).text(end.failure).take());
   }
 
@@ -38,7 +42,10 @@ struct Progress {
     constexpr std::string_view kName = "the state of a Flink SQL job";
     ERNE_ASSIGN(Deserializer in, unsealed(kMark, bytes));
     ERNE_TRY(in.expect_version(kVersion, kName));
-    Progress saved{in.owned_text(), in.count(), static_cast<Step>(in.count()), Instant(Instant::duration(in.integer())),
+    Progress saved{in.owned_text(),
+                   in.count(),
+                   static_cast<Step>(in.count()),
+                   Instant(Instant::duration(in.integer())),
                    {static_cast<How>(in.count()), in.owned_text()}};
     ERNE_TRY(in.finish(kName));
     return saved;
@@ -56,8 +63,10 @@ class Shepherd {
     const std::vector<LineageReceiver> receivers = receivers_for(settings_, order_.wants_lineage, notes);
     pass_on(notes);
     // What an earlier process has begun is ended, whatever this one is told.
-    OpenRuns runs(settings_, progress_.step >= Step::Announced && !settings_.is_lineage_disabled ? lineage_receivers(settings_) : receivers,
-                  order_.state_directory, [this](const Error& warning) { follower_.warn(warning, Severity::Warning); });
+    OpenRuns runs(
+        settings_,
+        progress_.step >= Step::Announced && !settings_.is_lineage_disabled ? lineage_receivers(settings_) : receivers,
+        order_.state_directory, [this](const Error& warning) { follower_.warn(warning, Severity::Warning); });
     if (progress_.step == Step::Ended) return progress_.end;
     if (progress_.step == Step::Named) ERNE_TRY(submit(receivers));
     follower_.submitted(progress_.job_id, cluster_.name());
@@ -82,7 +91,8 @@ class Shepherd {
     if (std::error_code ignored; !fs::exists(file, ignored)) return {};
     ERNE_ASSIGN(progress_, read_file(file, size_t{1} << 20U).and_then(Progress::decode));
     if (progress_.script_hash == hash) return {};
-    return error("state-mismatch", "{} holds the state of other SQL, which is Flink's job {}", order_.state_directory->string(), progress_.job_id)
+    return error("state-mismatch", "{} holds the state of other SQL, which is Flink's job {}",
+                 order_.state_directory->string(), progress_.job_id)
         .with_help("give this job a state directory of its own");
   }
 
@@ -108,7 +118,8 @@ class Shepherd {
     script.properties["$internal.pipeline.job-id"] = progress_.job_id;
     const bool adds_listener = settings_.adds_flink_listener && !receivers.empty();
     if (adds_listener) script.secrets.add(receivers[0].token);
-    Status submitted = client.submit(script, adds_listener ? flink_listener(receivers[0]) : Properties(), order_.address);
+    Status submitted =
+        client.submit(script, adds_listener ? flink_listener(receivers[0]) : Properties(), order_.address);
     if (submitted || is_there()) return reach(Step::Submitted);
     // The script is free to be mended.
     if (order_.state_directory) ERNE_TRY(remove_tree(*order_.state_directory / kFileName));
@@ -119,13 +130,20 @@ class Shepherd {
   Status announce(OpenRuns& runs) {
     if (!runs.has_receivers()) return reach(Step::Announced);
     Diagnostics diagnostics;
-    const Result<FlinkClient::Plan> plan = FlinkClient::find(order_.home, [this] { return follower_.wish() != Wish::Leave; })
-            .and_then([&](const FlinkClient& client) { return client.plan(order_.script, settings_.naming, diagnostics); });
+    const Result<FlinkClient::Plan> plan = FlinkClient::find(order_.home, [this] {
+                                             return follower_.wish() != Wish::Leave;
+                                           }).and_then([&](const FlinkClient& client) {
+      return client.plan(order_.script, settings_.naming, diagnostics);
+    });
     pass_on(diagnostics);
     if (!plan && follower_.wish() == Wish::Leave) return {};
-    if (!plan) follower_.warn(error("no-lineage", "the job runs without lineage, since it cannot be planned for that: {}", plan.error().message), Severity::Warning);
+    if (!plan)
+      follower_.warn(error("no-lineage", "the job runs without lineage, since it cannot be planned for that: {}",
+                           plan.error().message),
+                     Severity::Warning);
     if (plan) {
-      runs.start(plan->graph, {progress_.job_id, cluster_.version().value_or("unknown")}, order_.job_name(), plan->is_batch, progress_.submitted);
+      runs.start(plan->graph, {progress_.job_id, cluster_.version().value_or("unknown")}, order_.job_name(),
+                 plan->is_batch, progress_.submitted);
       follower_.planned(plan->graph);
     }
     return reach(Step::Announced);
@@ -136,14 +154,17 @@ class Shepherd {
     bool is_cut_off = false;
     bool has_canceled = false;
     for (; follower_.wish() != Wish::Leave; std::this_thread::sleep_for(Milliseconds(250))) {
-      if (follower_.wish() == Wish::Cancel && !has_canceled) has_canceled = cluster_.cancel(progress_.job_id).has_value();
+      if (follower_.wish() == Wish::Cancel && !has_canceled)
+        has_canceled = cluster_.cancel(progress_.job_id).has_value();
       const Result<flink::JobStatus> status = cluster_.status(progress_.job_id);
       if (!std::exchange(is_cut_off, !status) && !status)
-        follower_.warn(error("retrying", "{}; it is asked until it answers", status.error().message), Severity::Warning);
+        follower_.warn(error("retrying", "{}; it is asked until it answers", status.error().message),
+                       Severity::Warning);
       if (!status) continue;
       if (status->state.empty()) return {How::Unknown};
       if (status->state == "FAILED")
-        return {How::Failed, mask_secrets(order_.script.secrets.masked(flink::root_cause(cluster_.last_failure(progress_.job_id).value_or(""))))};
+        return {How::Failed, mask_secrets(order_.script.secrets.masked(
+                                 flink::root_cause(cluster_.last_failure(progress_.job_id).value_or(""))))};
       if (status->has_ended()) return {status->state == "FINISHED" ? How::Finished : How::Canceled};
       if (settings_.running_interval.count() > 0 && wall_time() - kept_alive >= settings_.running_interval)
         runs.keep_alive(kept_alive = wall_time());

@@ -11,25 +11,30 @@ Properties transport_to(const LineageReceiver& receiver, const std::string& pref
   std::string path;
   std::string query;
   RE2::FullMatch(receiver.target.url, R"((\w+://[^/?]*)([^?]*)(.*))", &server, &path, &query);
-  Properties all{{prefix + "type", "http"}, {prefix + "url", server + query}, {prefix + "endpoint", path.empty() ? "/" : path}};
-  if (!receiver.token.empty()) all.insert({{prefix + "auth.type", "api_key"}, {prefix + "auth.apiKey", receiver.token}});
+  Properties all{
+      {prefix + "type", "http"}, {prefix + "url", server + query}, {prefix + "endpoint", path.empty() ? "/" : path}};
+  if (!receiver.token.empty())
+    all.insert({{prefix + "auth.type", "api_key"}, {prefix + "auth.apiKey", receiver.token}});
   return all;
 }
 
 }  // namespace
 
-std::vector<LineageReceiver> receivers_for(const Settings& settings, std::optional<bool> wish, Diagnostics& diagnostics) {
+std::vector<LineageReceiver> receivers_for(const Settings& settings, std::optional<bool> wish,
+                                           Diagnostics& diagnostics) {
   if (settings.is_lineage_disabled || !wish.value_or(settings.defaults.lineage)) return {};
   std::vector<LineageReceiver> receivers = lineage_receivers(settings);
   if (receivers.empty() && wish)
-    diagnostics.note(error("ignored-option", "no lineage is sent, since there is no receiver")
-                         .with_help("set `lineage.url` or `lineage.gravitino.address` in --settings, or OPENLINEAGE_URL"));
+    diagnostics.note(
+        error("ignored-option", "no lineage is sent, since there is no receiver")
+            .with_help("set `lineage.url` or `lineage.gravitino.address` in --settings, or OPENLINEAGE_URL"));
   return receivers;
 }
 
 Properties flink_listener(const LineageReceiver& receiver) {
   Properties all = transport_to(receiver, "openlineage.transport.");
-  all["execution.job-status-changed-listeners"] = "io.openlineage.flink.listener.OpenLineageJobStatusChangedListenerFactory";
+  all["execution.job-status-changed-listeners"] =
+      "io.openlineage.flink.listener.OpenLineageJobStatusChangedListenerFactory";
   all["openlineage.job.namespace"] = receiver.job_namespace;
   return all;
 }

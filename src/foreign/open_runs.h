@@ -10,8 +10,8 @@ namespace erne::foreign {
 /// made from that. So a process that starts anew can end the runs, and needs no plan.
 class OpenRuns {
  public:
-  OpenRuns(const Settings& settings, std::vector<LineageReceiver> receivers, const std::optional<fs::path>& state_directory,
-           const std::function<void(const Error&)>& warn);
+  OpenRuns(const Settings& settings, std::vector<LineageReceiver> receivers,
+           const std::optional<fs::path>& state_directory, const std::function<void(const Error&)>& warn);
   OpenRuns(const OpenRuns&) = delete;
   OpenRuns& operator=(const OpenRuns&) = delete;
   /// Waits a little for the receivers.
@@ -19,7 +19,8 @@ class OpenRuns {
 
   [[nodiscard]] bool has_receivers() const { return !routes_.empty(); }
   /// Leaves out the runs that have begun already.
-  void start(const lineage::Graph& graph, const lineage::FlinkJob& job, const std::string& name, bool is_batch, Instant time);
+  void start(const lineage::Graph& graph, const lineage::FlinkJob& job, const std::string& name, bool is_batch,
+             Instant time);
   void keep_alive(Instant time);
   void end(std::string_view type, Instant time, const std::string& failure);
 

@@ -25,14 +25,16 @@ struct SparkOptions {
 };
 
 SparkOptions options_in(std::span<const std::string> arguments) {
-  constexpr std::array kSwitches{"--help", "-h", "--supervise", "--usage-error", "--verbose", "-v", "--version", "--load-spark-defaults"};
+  constexpr std::array kSwitches{"--help",    "-h", "--supervise", "--usage-error",
+                                 "--verbose", "-v", "--version",   "--load-spark-defaults"};
   SparkOptions options;
   for (size_t& index = options.end; index < arguments.size() && arguments[index].starts_with('-'); ++index) {
     const std::string& word = arguments[index];
     const size_t sign = word.starts_with("--") ? word.find('=') : std::string::npos;
     const std::string flag = word.substr(0, sign);
     options.loads_defaults = options.loads_defaults || flag == "--load-spark-defaults";
-    if (std::ranges::contains(kSwitches, flag) || (sign == std::string::npos && index + 1 == arguments.size())) continue;
+    if (std::ranges::contains(kSwitches, flag) || (sign == std::string::npos && index + 1 == arguments.size()))
+      continue;
     const std::string value = sign != std::string::npos ? word.substr(sign + 1) : arguments[++index];
     if (flag == "--conf" || flag == "-c") options.set[value.substr(0, value.find('='))] = value;
     if (flag == kPropertiesFlag) options.file = value;
@@ -46,33 +48,39 @@ void add_keys(std::string_view text, Properties& set) {
   std::string joined(text);
   RE2::GlobalReplace(&joined, R"(\\(\r\n|\r|\n)[ \t\f]*)", "");
   std::string_view rest = joined;
-  for (std::string line, key; RE2::FindAndConsume(&rest, R"((?:^|[\r\n])[ \t\f]*(([^#!\s=:][^\s=:]*)[^\r\n]*))", &line, &key);)
+  for (std::string line, key;
+       RE2::FindAndConsume(&rest, R"((?:^|[\r\n])[ \t\f]*(([^#!\s=:][^\s=:]*)[^\r\n]*))", &line, &key);)
     set.try_emplace(key, line);
 }
 
 }  // namespace
 
-Result<SparkCommand> with_properties(std::vector<std::string> arguments, const Properties& wanted, const fs::path& spark_home,
-                                     Diagnostics& diagnostics) {
+Result<SparkCommand> with_properties(std::vector<std::string> arguments, const Properties& wanted,
+                                     const fs::path& spark_home, Diagnostics& diagnostics) {
   constexpr size_t kLargestFile = size_t{16} << 20U;
   SparkOptions options = options_in(arguments);
-  const fs::path defaults = fs::path(config::environment_variable("SPARK_CONF_DIR").value_or(spark_home / "conf")) / "spark-defaults.conf";
+  const fs::path defaults =
+      fs::path(config::environment_variable("SPARK_CONF_DIR").value_or(spark_home / "conf")) / "spark-defaults.conf";
   std::error_code ignored;
   ERNE_ASSIGN(const std::string usual, fs::exists(defaults, ignored) ? read_file(defaults, kLargestFile) : "");
   ERNE_ASSIGN(const std::string in_force, options.file ? read_file(*options.file, kLargestFile) : usual);
   add_keys(in_force, options.set);
   if (options.loads_defaults) add_keys(usual, options.set);
-  for (const std::string& file : options.more_files) ERNE_TRY(read_file(file, kLargestFile).transform([&](const std::string& text) { add_keys(text, options.set); }));
+  for (const std::string& file : options.more_files)
+    ERNE_TRY(read_file(file, kLargestFile).transform([&](const std::string& text) { add_keys(text, options.set); }));
 
   std::vector<std::string> added;
   std::string secrets;
   // A token is for one server, and must not go to another.
-  const bool has_own_server = options.set.contains("spark.openlineage.transport.url") || options.set.contains("spark.openlineage.transport.type");
+  const bool has_own_server = options.set.contains("spark.openlineage.transport.url") ||
+                              options.set.contains("spark.openlineage.transport.type");
   for (const auto& [name, value] : wanted) {
     if (const auto own = options.set.find(name); own != options.set.end()) {
       if (name == kListeners && !own->second.contains(value))
-        diagnostics.warn(error("no-lineage", "`{}` is set already, so the application reports no lineage", kListeners).with_help("add " + value + " to it"));
-    } else if (has_own_server && name.contains(".transport.") && (name.contains(".auth.") || name.ends_with(".endpoint"))) {
+        diagnostics.warn(error("no-lineage", "`{}` is set already, so the application reports no lineage", kListeners)
+                             .with_help("add " + value + " to it"));
+    } else if (has_own_server && name.contains(".transport.") &&
+               (name.contains(".auth.") || name.ends_with(".endpoint"))) {
       continue;
     } else if (is_secret_name(name) || mask_secrets(value) != value) {
       secrets += fmt::format("{} {}\n", name, replace_all(replace_all(value, "\\", "\\\\"), "\n", "\\n"));

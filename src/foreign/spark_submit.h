@@ -14,7 +14,7 @@ struct SparkCommand {
 
 /// Adds those that the user has set nowhere: not by --conf, nor in the properties file that Spark will read. Secrets go
 /// into a copy of that file, in memory, since a command line is for all to see.
-Result<SparkCommand> with_properties(std::vector<std::string> arguments, const Properties& wanted, const fs::path& spark_home,
-                                     Diagnostics& diagnostics);
+Result<SparkCommand> with_properties(std::vector<std::string> arguments, const Properties& wanted,
+                                     const fs::path& spark_home, Diagnostics& diagnostics);
 
 }  // namespace erne::foreign

@@ -20,7 +20,8 @@ struct Token {
 
 /// The end of what a quote opens. Within, it is doubled.
 std::optional<size_t> end_of_quoted(std::string_view text, size_t start) {
-  for (size_t end = text.find(text[start], start + 1); end != std::string_view::npos; end = text.find(text[start], end + 2)) {
+  for (size_t end = text.find(text[start], start + 1); end != std::string_view::npos;
+       end = text.find(text[start], end + 2)) {
     if (end + 1 == text.size() || text[end + 1] != text[start]) return end + 1;
   }
   return std::nullopt;
@@ -32,7 +33,9 @@ Result<std::vector<Token>> tokens_of(const SourcePtr& file) {
   std::vector<Token> tokens;
   for (size_t start = 0, end = 0; start < text.size(); start = end) {
     const std::string_view rest = text.substr(start);
-    const auto never_closed = [&](std::string_view what) { return error("syntax", "this {} is never closed", what).at({file, start, 1}); };
+    const auto never_closed = [&](std::string_view what) {
+      return error("syntax", "this {} is never closed", what).at({file, start, 1});
+    };
     end = start + 1;
     if (rest.starts_with("--") || rest.starts_with("//")) {
       end = std::min(text.find_first_of("\r\n", start), text.size());
@@ -54,7 +57,9 @@ Result<std::vector<Token>> tokens_of(const SourcePtr& file) {
 
 /// Takes those words off the front, if they are there.
 bool take_words(std::span<const Token>& tokens, std::initializer_list<std::string_view> words) {
-  const auto is_word = [](const Token& token, std::string_view word) { return equals_ignoring_case(token.span.text(), word); };
+  const auto is_word = [](const Token& token, std::string_view word) {
+    return equals_ignoring_case(token.span.text(), word);
+  };
   if (tokens.size() < words.size() || !std::ranges::equal(tokens.first(words.size()), words, is_word)) return false;
   tokens = tokens.subspan(words.size());
   return true;
@@ -73,13 +78,15 @@ void find_secrets(std::span<const Token> tokens, SqlScript& script) {
 
 /// Both `'name' = 'value'` and, as older scripts have it, `name=value`.
 Status set_property(std::span<const Token> tokens, const Span& place, SqlScript& script) {
-  if (tokens.size() == 3 && tokens[0].form == Token::Form::Text && tokens[1].span.text() == "=" && tokens[2].form == Token::Form::Text) {
+  if (tokens.size() == 3 && tokens[0].form == Token::Form::Text && tokens[1].span.text() == "=" &&
+      tokens[2].form == Token::Form::Text) {
     script.properties[tokens[0].unquoted()] = tokens[2].unquoted();
     return {};
   }
   std::string name;
   std::string value;
-  if (tokens.empty() || !RE2::FullMatch(tokens[0].span.through(tokens.back().span).text(), R"(([\w.$-]+)\s*=\s*'?([^\s']+)'?)", &name, &value))
+  if (tokens.empty() || !RE2::FullMatch(tokens[0].span.through(tokens.back().span).text(),
+                                        R"(([\w.$-]+)\s*=\s*'?([^\s']+)'?)", &name, &value))
     return error("syntax", "expected SET 'name' = 'value'").at({place.source, place.offset, 1});
   if (is_secret_name(name)) script.secrets.add(value);
   script.properties[name] = value;
@@ -88,14 +95,17 @@ Status set_property(std::span<const Token> tokens, const Span& place, SqlScript&
 
 Status add_statement(std::span<const Token> tokens, SqlScript& script) {
   // All inserts of a script are one job, so the brackets of a statement set say nothing more.
-  if (!take_words(tokens, {"EXECUTE", "STATEMENT", "SET", "BEGIN"}) && !take_words(tokens, {"BEGIN", "STATEMENT", "SET"}) && tokens.size() == 1)
+  if (!take_words(tokens, {"EXECUTE", "STATEMENT", "SET", "BEGIN"}) &&
+      !take_words(tokens, {"BEGIN", "STATEMENT", "SET"}) && tokens.size() == 1)
     take_words(tokens, {"END"});
   if (std::span<const Token> rest = tokens; take_words(rest, {"EXECUTE", "INSERT"})) tokens = tokens.subspan(1);
   if (tokens.empty()) return {};
   const Span span = tokens[0].span.through(tokens.back().span);
   if (take_words(tokens, {"SET"})) return set_property(tokens, span, script);
   if (take_words(tokens, {"RESET"})) {
-    std::erase_if(script.properties, [&](const auto& entry) { return tokens.empty() || (tokens[0].form == Token::Form::Text && tokens[0].unquoted() == entry.first); });
+    std::erase_if(script.properties, [&](const auto& entry) {
+      return tokens.empty() || (tokens[0].form == Token::Form::Text && tokens[0].unquoted() == entry.first);
+    });
     return {};
   }
   script.statements.push_back({std::string(span.text()), span});
@@ -112,15 +122,18 @@ Result<SqlScript> SqlScript::parse(const SourcePtr& file) {
     ERNE_ASSIGN(const std::vector<Token> tokens, tokens_of(file));
     find_secrets(tokens, script);
     for (std::span<const Token> rest = tokens; !rest.empty();) {
-      const size_t length = std::ranges::find(rest, ";", [](const Token& token) { return token.span.text(); }) - rest.begin();
+      const size_t length =
+          std::ranges::find(rest, ";", [](const Token& token) { return token.span.text(); }) - rest.begin();
       ERNE_TRY(add_statement(rest.first(length), script));
       rest = rest.subspan(std::min(length + 1, rest.size()));
     }
     return {};
   };
   // A line is never quoted, since after a stray quote nothing tells which part of it is a password.
-  if (const Status done = read(); !done) return error(done.error().code, "{}: {}", place_text(done.error().span), done.error().message);
-  if (script.statements.empty()) return error("missing-section", "{} has no statement", file->name).with_help("a job needs an INSERT");
+  if (const Status done = read(); !done)
+    return error(done.error().code, "{}: {}", place_text(done.error().span), done.error().message);
+  if (script.statements.empty())
+    return error("missing-section", "{} has no statement", file->name).with_help("a job needs an INSERT");
   return script;
 }
 

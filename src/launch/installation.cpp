@@ -15,7 +15,8 @@ Result<fs::path> find_jar(std::string_view name) {
   return error("not-set-up", "there is no {}", jar.string()).with_help("in a checkout, `./dev runners` builds it");
 }
 
-Result<fs::path> find_launcher(std::string_view program, const std::string& home_variable, const std::optional<std::string>& given_home) {
+Result<fs::path> find_launcher(std::string_view program, const std::string& home_variable,
+                               const std::optional<std::string>& given_home) {
   const std::string home = given_home.value_or(config::environment_variable(home_variable).value_or(""));
   const std::string places = home.empty() ? config::environment_variable("PATH").value_or("") : home + "/bin";
   for (const std::string_view place : home.empty() ? split(places, ":") : std::vector<std::string_view>{places}) {

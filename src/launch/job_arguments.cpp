@@ -4,7 +4,8 @@
 
 namespace erne {
 
-void set_properties(const JobArguments& job, std::map<std::string, std::string>& properties, Secrets& secrets, Diagnostics& diagnostics) {
+void set_properties(const JobArguments& job, std::map<std::string, std::string>& properties, Secrets& secrets,
+                    Diagnostics& diagnostics) {
   for (const std::string& property : job.properties) {
     const size_t sign = property.find('=');
     if (sign == std::string::npos || sign == 0) diagnostics.fail(error("usage", "-D needs NAME=VALUE"));

@@ -25,7 +25,8 @@ struct JobArguments {
 };
 
 /// Lays those of -D over `properties`.
-void set_properties(const JobArguments& job, std::map<std::string, std::string>& properties, Secrets& secrets, Diagnostics& diagnostics);
+void set_properties(const JobArguments& job, std::map<std::string, std::string>& properties, Secrets& secrets,
+                    Diagnostics& diagnostics);
 
 /// The variables and the settings.
 void add_surroundings(CLI::App& command, JobArguments& job);

@@ -58,7 +58,8 @@ class PlanReader {
         naming_(std::move(naming)),
         diagnostics_(diagnostics),
         has_hints_(text_of(below(plan, {"flinkVersion"})).starts_with("1.")) {
-    for (const auto& [name, type] : below(plan, {"catalogTypes"}).items()) naming_.catalogs.try_emplace(name, text_of(type));
+    for (const auto& [name, type] : below(plan, {"catalogTypes"}).items())
+      naming_.catalogs.try_emplace(name, text_of(type));
   }
 
   Result<Graph> read() {
@@ -96,7 +97,8 @@ class PlanReader {
     DatasetAddress address;
     const PlanJson& options = below(table, {"resolvedTable", "options"});
     for (const auto& [key, value] : options.items()) address.options[key] = text_of(value);
-    if ((has_hints_ || temporary.is_object()) && options.is_object()) apply_hints(text_of(below(node, {"description"})), address);
+    if ((has_hints_ || temporary.is_object()) && options.is_object())
+      apply_hints(text_of(below(node, {"description"})), address);
     address.connector = address.options["connector"];
     std::vector<std::string> identifier = identifier_parts(text_of(below(table, {"identifier"})));
     if (identifier.empty()) identifier.emplace_back("without a name");

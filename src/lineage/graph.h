@@ -49,8 +49,8 @@ std::vector<DatasetName> datasets_or_warn(const Result<Named>& named, std::strin
                                           Diagnostics& diagnostics);
 
 Graph graph_of_job(const Job& job, const Naming& naming, Diagnostics& diagnostics);
-/// `name` is for messages, which never quote the plan, since it holds passwords. Erne's own planner adds what Flink leaves
-/// out: `temporaryTables` by their identifiers, and `catalogTypes`.
+/// `name` is for messages, which never quote the plan, since it holds passwords. Erne's own planner adds what Flink
+/// leaves out: `temporaryTables` by their identifiers, and `catalogTypes`.
 Result<Graph> graph_of_flink_plan(std::string_view plan, std::string_view name, const Naming& naming,
                                   Diagnostics& diagnostics);
 

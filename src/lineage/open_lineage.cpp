@@ -90,12 +90,14 @@ Json output_json(const DatasetName& output, const Flow& flow) {
 
 Json run_event_json(const RunEvent& event, const DatasetName& output, const Flow& flow) {
   const FlinkJob* flink = event.flink;
-  const Json engine{{"name", flink != nullptr ? "flink" : "erne"}, {"version", flink != nullptr ? flink->version : ERNE_VERSION}};
+  const Json engine{{"name", flink != nullptr ? "flink" : "erne"},
+                    {"version", flink != nullptr ? flink->version : ERNE_VERSION}};
   Json run_facets{{"processing_engine", facet("1-1-1", "ProcessingEngineRunFacet", engine)}};
   if (event.error) run_facets["errorMessage"] = error_facet(*event.error, "C++");
-  const Json job_type = facet(
-      "2-0-4", "JobTypeJobFacet",
-      {{"processingType", event.is_streaming ? "STREAMING" : "BATCH"}, {"integration", flink != nullptr ? "FLINK" : "ERNE"}, {"jobType", "JOB"}});
+  const Json job_type = facet("2-0-4", "JobTypeJobFacet",
+                              {{"processingType", event.is_streaming ? "STREAMING" : "BATCH"},
+                               {"integration", flink != nullptr ? "FLINK" : "ERNE"},
+                               {"jobType", "JOB"}});
   Json written = output_json(output, flow);
   if (const std::optional<Statistics>& statistics = event.statistics) {
     Json counts{{"rowCount", statistics->rows}};
@@ -106,7 +108,8 @@ Json run_event_json(const RunEvent& event, const DatasetName& output, const Flow
           {"eventTime", event_time(event.time)},
           {"producer", kProducer},
           {"schemaURL", "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"},
-          {"run", {{"runId", flink != nullptr ? run_id(*flink, output) : run_id(event.run, output)}, {"facets", run_facets}}},
+          {"run",
+           {{"runId", flink != nullptr ? run_id(*flink, output) : run_id(event.run, output)}, {"facets", run_facets}}},
           {"job", {{"namespace", event.job_namespace}, {"name", event.job_name}, {"facets", {{"jobType", job_type}}}}},
           {"inputs", inputs_json(flow)},
           {"outputs", Json::array({written})}};

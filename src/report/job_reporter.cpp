@@ -51,8 +51,8 @@ void JobReporter::add_http(std::string_view setting, event::HttpTarget target, D
 
 void JobReporter::add_receivers(Severity severity, Diagnostics& diagnostics) {
   for (LineageReceiver& receiver : lineage_receivers(settings_))
-    add_http(receiver.setting, std::move(receiver.target), {.outbox = std::string(receiver.outbox), .job_namespace = receiver.job_namespace},
-             severity, diagnostics);
+    add_http(receiver.setting, std::move(receiver.target),
+             {.outbox = std::string(receiver.outbox), .job_namespace = receiver.job_namespace}, severity, diagnostics);
 }
 
 void JobReporter::plan_lineage(Diagnostics& diagnostics) {

@@ -19,8 +19,7 @@ std::string with_route(std::string_view url, std::string_view route) {
 
 LineageReceiver receiver_at(std::string_view setting, std::string_view outbox, const Settings& settings,
                             const Settings::Receiver& given, std::string_view route) {
-  LineageReceiver receiver{setting,
-                           outbox,
+  LineageReceiver receiver{setting, outbox,
                            given.job_namespace.value_or(settings.receiver.job_namespace.value_or("erne")),
                            std::string(trim(given.token))};
   receiver.target.url = with_route(trim(given.address), route);
@@ -38,7 +37,8 @@ std::vector<LineageReceiver> lineage_receivers(const Settings& settings) {
   }
   if (!trim(settings.receiver.address).empty()) {
     const bool has_path = RE2::PartialMatch(settings.receiver.address, "://[^/?]*/[^/?]");
-    all.push_back(receiver_at("lineage.url", "lineage", settings, settings.receiver, settings.endpoint.value_or(has_path ? "" : "api/v1/lineage")));
+    all.push_back(receiver_at("lineage.url", "lineage", settings, settings.receiver,
+                              settings.endpoint.value_or(has_path ? "" : "api/v1/lineage")));
   }
   return all;
 }

@@ -138,8 +138,10 @@ void declare_server(Declaration<Settings>& declaration) {
       .optional("server.jobs.allow_include", own(&Server::allows_includes),
                 "Whether jobs may `include` the server's files.")
       .optional("server.flink.home", own(&Server::flink_home),
-                "The Flink that submits Flink SQL. Without it the server takes none, since such a job can do whatever the server's user can.")
-      .optional("server.flink.address", own(&Server::flink_address), "The cluster for Flink SQL, if it is not the one that this Flink is set up for.")
+                "The Flink that submits Flink SQL. Without it the server takes none, since such a job can do whatever "
+                "the server's user can.")
+      .optional("server.flink.address", own(&Server::flink_address),
+                "The cluster for Flink SQL, if it is not the one that this Flink is set up for.")
       .optional("store.url", store(&Store::url),
                 "A `jdbc:postgresql://` URL, to keep entities there and not in the data directory.")
       .optional("store.username", store(&Store::user), "Who logs in to the database of `store.url`.")

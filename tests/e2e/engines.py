@@ -6,7 +6,7 @@ import re
 
 from harness import file_sink, file_source, job
 
-READING_FIELDS = "id = bigint, host = string, rack = string, value = double, time = bigint, tags = \"array<string>\""
+READING_FIELDS = 'id = bigint, host = string, rack = string, value = double, time = bigint, tags = "array<string>"'
 # Two keys, a unit without one, timers, and a filter.
 QUERIES = """
     from readings#window.time(2 sec) select 'window' as rule, host as who, count() as n, id group by host having n > 12 insert into alerts;
@@ -36,7 +36,14 @@ def readings(seed, count, first_id=0):
     for n in range(count):
         host = dice.randrange(40)
         time = 1_800_000_000_000 + n * 10 - (5000 if dice.random() < 0.01 else dice.randrange(300))
-        row = {"id": first_id + n, "host": f"h{host}", "rack": f"r{host % 7}", "value": round(dice.random(), 3), "time": time // 20 * 20, "tags": ["a"] * (n % 3)}
+        row = {
+            "id": first_id + n,
+            "host": f"h{host}",
+            "rack": f"r{host % 7}",
+            "value": round(dice.random(), 3),
+            "time": time // 20 * 20,
+            "tags": ["a"] * (n % 3),
+        }
         yield row | ({"time": None} if n % 997 == 5 else {"value": "x"} if n % 1999 == 7 else {})
 
 
@@ -52,7 +59,10 @@ def watching(out, env="", late=True):
         Policy {{ plugin_input = readings, plugin_output = alerts, event_time = time, max_out_of_order = 400ms
                  {"late_output = late" if late else ""}
                  query = """{QUERIES}""" }}'''
-    sinks = [file_sink(options=f"plugin_input = {name}", path=f"{out}/{name}") for name in ("alerts", "bad", "readings", *["late"] * late)]
+    sinks = [
+        file_sink(options=f"plugin_input = {name}", path=f"{out}/{name}")
+        for name in ("alerts", "bad", "readings", *["late"] * late)
+    ]
     return job(source, "\n".join(sinks), transforms, env)
 
 
@@ -71,4 +81,6 @@ def counts(summary):
 
 
 def lines_in(bucket, prefix):
-    return [json.loads(line) for key in bucket.sizes(prefix) if "/." not in key for line in bucket.read(key).splitlines()]
+    return [
+        json.loads(line) for key in bucket.sizes(prefix) if "/." not in key for line in bucket.read(key).splitlines()
+    ]

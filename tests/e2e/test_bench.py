@@ -15,6 +15,7 @@ def test_the_benchmark_agrees_with_duckdb_on_a_short_feed(work):
     assert "land: 150,000 rows, the same as DuckDB's" in done.stdout
     assert done.stdout.count("all of which arrived") == 7
     assert "alerts: 1,600 from 1,000 policies" in done.stdout
+    assert done.stdout.count("the same as Flink SQL's") == 2
     assert "with 375 policies and 37,500 alerts" in done.stdout
 
 

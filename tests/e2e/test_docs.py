@@ -41,9 +41,11 @@ def test_job_files(work, text):
 
 
 @pytest.mark.parametrize("text", blocks("sh"))
-def test_commands(work, serve, text):
+def test_commands(work, serve, request, text):
     """`erne serve` stands for a server on any port, which the lines after it use."""
     server = None
+    engine = re.search(r"--(?:engine )?(flink|spark)", text)
+    environment = request.getfixturevalue(engine[1]).environment if engine else os.environ
     for line in text.splitlines():
         program, *arguments = shlex.split(line, comments=True)
         if arguments[0] == "serve":
@@ -53,7 +55,7 @@ def test_commands(work, serve, text):
             subprocess.run([program, "--fail", "--noproxy", "*", *arguments], cwd=work.path, check=True)
         else:
             assert program == "erne"
-            done = work.erne(*arguments, env=os.environ | ({"ERNE_SERVER": server.url} if server else {}))
+            done = work.erne(*arguments, env=environment | ({"ERNE_SERVER": server.url} if server else {}))
             assert "(no rows)" not in done.stdout or arguments[0] != "query"
 
 

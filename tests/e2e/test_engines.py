@@ -36,14 +36,19 @@ def test_the_reference_jobs_give_the_known_answers(work, engine, shared, referen
         found = sorted(work.text(name).splitlines())
         assert len(found) == alerts and found == sorted(work.text(f"local-{name}").splitlines())
     engine.run(work, (bench / "land.conf").read_text(), *common, "-i", "output=land")
-    assert duckdb(f"SELECT count(*) AS n, count(DISTINCT site) AS sites FROM '{work.path}/land/*/*.parquet'") == [{"n": 4_000_000, "sites": 4}]
+    assert duckdb(f"SELECT count(*) AS n, count(DISTINCT site) AS sites FROM '{work.path}/land/*/*.parquet'") == [
+        {"n": 4_000_000, "sites": 4}
+    ]
 
 
 def test_the_socket_example(work, engine):
     server, port = work.listen()
-    process = engine.start(work, f"""env {{ execution.parallelism = 1, job.mode = "STREAMING" }}
+    process = engine.start(
+        work,
+        f"""env {{ execution.parallelism = 1, job.mode = "STREAMING" }}
         source {{ FakeSource {{ result_table_name = "fake", schema = {{ fields {{ name = "string", age = "int" }} }} }} }}
-        sink {{ Socket {{ host = "127.0.0.1", port = {port} }} }}""")
+        sink {{ Socket {{ host = "127.0.0.1", port = {port} }} }}""",
+    )
     with server.accept()[0] as connection, connection.makefile() as stream:
         connection.settimeout(PATIENCE)
         text = ""
@@ -70,16 +75,26 @@ def test_what_the_job_reads_at_home_comes_along_and_it_prints_there(work, engine
 def test_kafka_through_a_policy_to_s3_with_manifests_events_and_lineage(work, engine, kafka, bucket, receiver, shared):
     topic = kafka.new_topic(3)
     for partition in range(3):
-        kafka.send(topic, [json.dumps(row) for row in readings(partition, 1900, partition * 1900) if row["value"] != "x"], partition=partition)
+        kafka.send(
+            topic,
+            [json.dumps(row) for row in readings(partition, 1900, partition * 1900) if row["value"] != "x"],
+            partition=partition,
+        )
 
     def text(out):
-        source = topic_block(kafka, topic, f"start_mode = earliest, plugin_output = readings, schema {{ fields {{ {READING_FIELDS} }} }}")
-        policy = f'Policy {{ plugin_output = alerts, event_time = time, max_out_of_order = 400ms, query = """{QUERIES}""" }}'
+        source = topic_block(
+            kafka, topic, f"start_mode = earliest, plugin_output = readings, schema {{ fields {{ {READING_FIELDS} }} }}"
+        )
+        policy = (
+            f'Policy {{ plugin_output = alerts, event_time = time, max_out_of_order = 400ms, query = """{QUERIES}""" }}'
+        )
         sinks = s3_block(bucket, f"{out}/data", options="plugin_input = alerts, committed_output = files")
         sinks += f'\nManifest {{ plugin_input = files, path = "s3://{bucket.name}/{out}/manifests" }}'
         return job(source, sinks, policy, "parallelism = 2, lineage_enable = true")
 
-    subprocess.run(["cmake", "--build", ERNE.parents[1], "--target", "erne_example_plugin"], check=True, capture_output=True)
+    subprocess.run(
+        ["cmake", "--build", ERNE.parents[1], "--target", "erne_example_plugin"], check=True, capture_output=True
+    )
     work.write("plugins/libaudit.so", (ERNE.parents[1] / "liberne_example_plugin.so").read_bytes())
     settings = {"seatunnel": {"engine": {"event-report-http": {"url": receiver.url}}}, "lineage": {"url": receiver.url}}
     work.write("settings", json.dumps(settings | {"plugins": {"audit": {"file": str(work.path / "noted.log")}}}))
@@ -89,13 +104,17 @@ def test_kafka_through_a_policy_to_s3_with_manifests_events_and_lineage(work, en
     alerts = lines_in(bucket, "spread/data")
     assert sorted(map(str, alerts)) == sorted(map(str, lines_in(bucket, "local/data"))) != []
     files = {f"s3://{bucket.name}/{key}" for key in bucket.sizes("spread/data")}
-    listed = [entry["url"] for key in bucket.sizes("spread/manifests") for entry in json.loads(bucket.read(key))["entries"]]
+    listed = [
+        entry["url"] for key in bucket.sizes("spread/manifests") for entry in json.loads(bucket.read(key))["entries"]
+    ]
     assert sorted(listed) == sorted(files) and len(files) == 2 and bucket.uploads() == []
 
     def told(kind):
         return [event for event in receiver.accepted() if event["eventType"] == kind]
 
-    wait_until(lambda: len(told("COMPLETE")) == 2 and "FINISHED" in [event["jobStatus"] for event in told("JOB_STATUS")])
+    wait_until(
+        lambda: len(told("COMPLETE")) == 2 and "FINISHED" in [event["jobStatus"] for event in told("JOB_STATUS")]
+    )
     assert [event["jobStatus"] for event in told("JOB_STATUS")] == ["CREATED", "RUNNING", "FINISHED"]
     assert {event["path"] for event in told("FILE_COMMITTED")} == files
     assert len(told("READER_OPEN")) == len(told("READER_CLOSE")) == 2 and len(told("WRITER_CLOSE")) == 3
@@ -109,9 +128,18 @@ def test_kafka_through_a_policy_to_s3_with_manifests_events_and_lineage(work, en
 
 def test_a_stream_stops_resumes_at_another_parallelism_and_finds_new_partitions(work, engine, kafka):
     topic = kafka.new_topic(2)
-    source = topic_block(kafka, topic, f"{EARLIEST}, consumer.group = {topic}, partition-discovery.interval-millis = 200")
-    sinks = file_sink(options="plugin_input = rows, committed_output = files, roll_age = 1h") + "\nManifest { plugin_input = files, path = manifests, interval = 1h }"
-    text = job(source.replace("Kafka {", "Kafka { plugin_output = rows,"), sinks + "\n" + file_sink(options="plugin_input = rows", path="seen"), env=f"{STREAMING}, parallelism = ${{n}}")
+    source = topic_block(
+        kafka, topic, f"{EARLIEST}, consumer.group = {topic}, partition-discovery.interval-millis = 200"
+    )
+    sinks = (
+        file_sink(options="plugin_input = rows, committed_output = files, roll_age = 1h")
+        + "\nManifest { plugin_input = files, path = manifests, interval = 1h }"
+    )
+    text = job(
+        source.replace("Kafka {", "Kafka { plugin_output = rows,"),
+        sinks + "\n" + file_sink(options="plugin_input = rows", path="seen"),
+        env=f"{STREAMING}, parallelism = ${{n}}",
+    )
     for run, parallelism in enumerate((2, 3)):
         process = engine.start(work, text, "--state", "state", "-i", f"n={parallelism}")
         kafka.send(topic, numbered(run * 200 + 1, run * 200 + 100), partition=run)
@@ -148,8 +176,12 @@ def test_every_type_crosses_the_network_and_reaches_a_database_once(work, engine
 def test_a_bad_row_fails_the_job_with_its_place_and_leaves_nothing(work, engine):
     work.write("in/a", '{"id":1}\n')
     work.write("in/b", '{"id":2}\n{"id":"plum7"}\n')
-    done = engine.run(work, job(file_source("id = int"), file_sink(), env="parallelism = 2"), "-i", "password=plum7", status=1)
-    assert re.search(r"^error\[bad-row\]: .*\n.*in/b:2", done.stderr, re.MULTILINE) and "dead_letter_output" in done.stderr
+    done = engine.run(
+        work, job(file_source("id = int"), file_sink(), env="parallelism = 2"), "-i", "password=plum7", status=1
+    )
+    assert (
+        re.search(r"^error\[bad-row\]: .*\n.*in/b:2", done.stderr, re.MULTILINE) and "dead_letter_output" in done.stderr
+    )
     assert "plum7" not in done.stderr and "Job SeaTunnel_Job failed" in done.stderr and "retrying" not in done.stderr
     assert work.files() == []
     wait_until(lambda: not list(work.path.rglob("*.inprogress")))
@@ -161,10 +193,22 @@ WINDOW = 'Policy { query = "from rows#window.length(2) select sum(id) as n inser
 @pytest.mark.parametrize(
     ("arguments", "text", "message"),
     [
-        ("run --engine spark", job(counter(1, "plugin_output = rows"), transform=WINDOW, env=STREAMING), "Spark cannot run this Policy in STREAMING, since query 1 keeps state"),
-        ("check --engine spark", job(counter(1, "plugin_output = rows"), transform=WINDOW, env=STREAMING), "query 1 keeps state"),
+        (
+            "run --engine spark",
+            job(counter(1, "plugin_output = rows"), transform=WINDOW, env=STREAMING),
+            "Spark cannot run this Policy in STREAMING, since query 1 keeps state",
+        ),
+        (
+            "check --engine spark",
+            job(counter(1, "plugin_output = rows"), transform=WINDOW, env=STREAMING),
+            "query 1 keeps state",
+        ),
         ("run --engine flink", job("SystemMetrics {}"), "SystemMetrics reads the machine that it runs on"),
-        ("run --engine flink", job(counter(1), env="execution.checkpointing.mode = AT_LEAST_ONCE"), "needs Flink's `execution.checkpointing.mode` to be EXACTLY_ONCE"),
+        (
+            "run --engine flink",
+            job(counter(1), env="execution.checkpointing.mode = AT_LEAST_ONCE"),
+            "needs Flink's `execution.checkpointing.mode` to be EXACTLY_ONCE",
+        ),
         ("run --engine flink -D execution.runtime-mode=BATCH", job(counter(1)), "`execution.runtime-mode`"),
         ("run --engine flink -D parallelism.default=many", job(counter(1)), "must be a number"),
         ("run --engine flink -D fast", job(counter(1)), "-D needs NAME=VALUE"),
@@ -180,5 +224,11 @@ def test_what_cannot_run_is_refused_before_submission(work, arguments, text, mes
 
 def test_explain_shows_the_subtasks(work):
     write_readings(work, count=1)
-    assert "Transform[1]-Policy: 4 subtasks\n  keyed from Source[0]-LocalFile > Transform[0]-Sql" in work.run(watching("out", "parallelism = 4"), "--engine", "flink", command="explain").stdout
-    assert "Sink[0]-Console: writer: in the driver" in work.run(job(counter(1)), "--engine", "spark", command="explain").stdout
+    assert (
+        "Transform[1]-Policy: 4 subtasks\n  keyed from Source[0]-LocalFile > Transform[0]-Sql"
+        in work.run(watching("out", "parallelism = 4"), "--engine", "flink", command="explain").stdout
+    )
+    assert (
+        "Sink[0]-Console: writer: in the driver"
+        in work.run(job(counter(1)), "--engine", "spark", command="explain").stdout
+    )

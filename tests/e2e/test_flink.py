@@ -9,9 +9,11 @@ from engines import On, results, watching, write_readings
 from harness import ERNE, counter, file_sink, file_source, finish, job, wait_until
 from systems import EARLIEST, jdbc_sink, numbered, stop, topic_block, while_running
 
+from campaign import clusters
+
 JAR = ERNE.parents[1] / "lib/erne/erne-flink.jar"
 STREAMING = "job.mode = STREAMING, checkpoint.interval = 200, job.retry.interval.seconds = 0"
-SLOW = "checkpoint.interval = 200, read_limit.rows_per_second = 1200, job.retry.interval.seconds = 0, parallelism = ${n}"
+SLOW = "checkpoint.interval = 200, read_limit.rows_per_second = 1200, job.retry.interval.seconds = 1, job.retry.times = 9, parallelism = ${n}"
 
 
 @pytest.fixture
@@ -31,7 +33,12 @@ def busy_worker(flink):
 
 def savepoint(flink, job_id, directory):
     trigger = flink.ask(f"/jobs/{job_id}/stop", {"targetDirectory": f"file:{directory}"})["request-id"]
-    wait_until(lambda: "operation" in flink.ask(f"/jobs/{job_id}/savepoints/{trigger}") and flink.ask(f"/jobs/{job_id}/savepoints/{trigger}")["operation"])
+    wait_until(
+        lambda: (
+            "operation" in flink.ask(f"/jobs/{job_id}/savepoints/{trigger}")
+            and flink.ask(f"/jobs/{job_id}/savepoints/{trigger}")["operation"]
+        )
+    )
     return flink.ask(f"/jobs/{job_id}/savepoints/{trigger}")["operation"]["location"]
 
 
@@ -47,8 +54,13 @@ def test_a_killed_task_manager_and_two_rescalings_lose_and_double_nothing(work, 
             worker.stop()
             worker.start()
         wait_until(while_running(process, lambda rows=rows: len(work.rows("spread/readings")) > rows))
-        had_crash, start = not start, ["--from-savepoint", savepoint(flink, running_job(flink), work.path / "savepoints")]
-        assert ("the job starts again from checkpoint" in finish(process)) == had_crash
+        had_crash, start = (
+            not start,
+            ["--from-savepoint", savepoint(flink, running_job(flink), work.path / "savepoints")],
+        )
+        messages = finish(process)
+        assert ("the job starts again from checkpoint" in messages) == had_crash
+        assert messages.count("still waited for event time") == 1
     assert len(work.rows("spread/readings")) < 30_000
     on.run(work, text.replace("1200", "100000"), "-i", "n=1", *start)
     assert results(work, "spread") == results(work, "local")
@@ -70,7 +82,11 @@ def test_a_crash_in_the_middle_of_a_commit_doubles_nothing_in_any_sink(work, fli
         worker.options["env"]["ERNE_CRASH_AT"] = "committed:3"
         worker.start()
         del worker.options["env"]["ERNE_CRASH_AT"]
-    text = job(topic_block(kafka, source, f"{EARLIEST}, plugin_output = rows"), "\n".join(sinks), env=f"{STREAMING}, parallelism = 2, read_limit.rows_per_second = 500, job.retry.times = 9")
+    text = job(
+        topic_block(kafka, source, f"{EARLIEST}, plugin_output = rows"),
+        "\n".join(sinks),
+        env=f"{STREAMING}, parallelism = 2, read_limit.rows_per_second = 500, job.retry.times = 9",
+    )
     process, crashed = on.start(work, text), []
 
     def has_all():
@@ -84,7 +100,13 @@ def test_a_crash_in_the_middle_of_a_commit_doubles_nothing_in_any_sink(work, fli
     for worker in set(flink.workers) - set(crashed):
         worker.stop()
         worker.start()
-    wait_until(lambda: flink.jobs("RUNNING") and flink.ask(f"/jobs/{running_job(flink)}/checkpoints")["latest"]["completed"]["trigger_timestamp"] > flink.ask(f"/jobs/{running_job(flink)}")["timestamps"]["RUNNING"])
+    wait_until(
+        lambda: (
+            flink.jobs("RUNNING")
+            and flink.ask(f"/jobs/{running_job(flink)}/checkpoints")["latest"]["completed"]["trigger_timestamp"]
+            > flink.ask(f"/jobs/{running_job(flink)}")["timestamps"]["RUNNING"]
+        )
+    )
     stop(process)
     everything = list(range(1, 3001))
     assert crashed and work.ids() == everything
@@ -118,7 +140,12 @@ def test_the_library_is_loaded_once_with_its_own_runtime(work, flink, on):
 def test_flinks_metrics_count_rows_and_it_shows_no_secret(work, flink, on, kafka):
     topic = kafka.new_topic()
     kafka.send(topic, numbered(1, 500))
-    text = job(topic_block(kafka, topic, f"{EARLIEST}, plugin_output = rows"), file_sink(), 'Sql { query = "select id from rows where id > 100" }', STREAMING)
+    text = job(
+        topic_block(kafka, topic, f"{EARLIEST}, plugin_output = rows"),
+        file_sink(),
+        'Sql { query = "select id from rows where id > 100" }',
+        STREAMING,
+    )
     job_id = on.run(work, text, "--async", "-i", "password=plum7").stdout.strip()
     wait_until(lambda: len(work.rows()) == 400)
 
@@ -126,20 +153,35 @@ def test_flinks_metrics_count_rows_and_it_shows_no_secret(work, flink, on, kafka
         found = {}
         for vertex in flink.ask(f"/jobs/{job_id}")["vertices"]:
             path = f"/jobs/{job_id}/vertices/{vertex['id']}/subtasks/0/metrics"
-            names = [own["id"] for own in flink.ask(path) if re.search(r"\.(numRecordsIn|rows\w+|lag|pendingRecords)$", own["id"])]
+            names = [
+                own["id"]
+                for own in flink.ask(path)
+                if re.search(r"\.(numRecordsIn|rows\w+|lag|pendingRecords)$", own["id"])
+            ]
             for name in names:
                 found[re.sub(r"\W+", "_", name)] = flink.ask(f"{path}?get={quote(name)}")[0]["value"]
         return found
 
-    expected = {"Kafka_rowsOut": "500", "Sql_rowsFiltered": "100", "LocalFile_rowsIn": "400", "writer_numRecordsIn": "400", "Kafka_lag": "0", "pendingRecords": "0"}
+    expected = {
+        "Kafka_rowsOut": "500",
+        "Sql_rowsFiltered": "100",
+        "LocalFile_rowsIn": "400",
+        "writer_numRecordsIn": "400",
+        "Kafka_lag": "0",
+        "pendingRecords": "0",
+    }
 
     def has_all():
         found = metrics()
-        return all(any(name.endswith(ending) and found[name] == value for name in found) for ending, value in expected.items())
+        return all(
+            any(name.endswith(ending) and found[name] == value for name in found) for ending, value in expected.items()
+        )
 
     wait_until(has_all)
     shown = json.dumps([flink.ask(f"/jobs/{job_id}/{page}") for page in ("config", "plan", "jobmanager/config")])
-    assert "plum7" not in shown + flink.manager.log.read_text() and not re.search(r"[\w+/]{300}", shown + flink.manager.log.read_text())
+    assert "plum7" not in shown + flink.manager.log.read_text() and not re.search(
+        r"[\w+/]{300}", shown + flink.manager.log.read_text()
+    )
 
 
 def test_a_follower_that_was_killed_finds_its_job_again(work, flink, on, kafka):
@@ -167,12 +209,20 @@ def test_change_capture_follows_a_new_column_over_the_network(work, on, database
     database.create("t", "id int PRIMARY KEY, qty int")
     database.sql("INSERT INTO t VALUES (1, 1), (2, 2)")
     # A sink with two inputs is not chained to either.
-    sinks = jdbc_sink(database, "mirror", "plugin_input = rows, is_exactly_once = true") + "\n" + file_sink(options="plugin_input = [rows, none]")
+    sinks = (
+        jdbc_sink(database, "mirror", "plugin_input = rows, is_exactly_once = true")
+        + "\n"
+        + file_sink(options="plugin_input = [rows, none]")
+    )
     nothing = 'Sql { plugin_input = rows, plugin_output = none, query = "select * from rows where id < 0" }'
-    text = job(database.capture("t", options="schema-changes.enabled = true, plugin_output = rows"), sinks, nothing, STREAMING)
+    text = job(
+        database.capture("t", options="schema-changes.enabled = true, plugin_output = rows"), sinks, nothing, STREAMING
+    )
     process = on.start(work, text)
     wait_until(while_running(process, lambda: len(work.rows()) == 2))
-    database.sql("UPDATE t SET qty = 5 WHERE id = 1; ALTER TABLE t ADD tier text; INSERT INTO t VALUES (3, 3, 'gold'); DELETE FROM t WHERE id = 2")
+    database.sql(
+        "UPDATE t SET qty = 5 WHERE id = 1; ALTER TABLE t ADD tier text; INSERT INTO t VALUES (3, 3, 'gold'); DELETE FROM t WHERE id = 2"
+    )
     wait_until(while_running(process, lambda: len(work.rows()) == 6))
     stop(process)
     assert database.sql("SELECT * FROM mirror ORDER BY id") == database.sql("SELECT * FROM t ORDER BY id")
@@ -181,7 +231,14 @@ def test_change_capture_follows_a_new_column_over_the_network(work, on, database
 def test_a_bucket_is_marked_once_all_partitions_have_passed_it(work, on, kafka):
     topic = kafka.new_topic(2)
     source = topic_block(kafka, topic, "start_mode = earliest, schema { fields { t = timestamp } }")
-    process = on.start(work, job(source, file_sink(options='event_time = t, time_bucket = "HH", success_file = true'), env=f"{STREAMING}, parallelism = 2"))
+    process = on.start(
+        work,
+        job(
+            source,
+            file_sink(options='event_time = t, time_bucket = "HH", success_file = true'),
+            env=f"{STREAMING}, parallelism = 2",
+        ),
+    )
 
     def send(partition, *times):
         kafka.send(topic, [json.dumps({"t": f"2020-03-01 {time}:00"}) for time in times], partition=partition)
@@ -196,6 +253,14 @@ def test_a_bucket_is_marked_once_all_partitions_have_passed_it(work, on, kafka):
     wait_until(while_running(process, lambda: list(work.path.rglob("_SUCCESS"))))
     stop(process)
     assert [path.parent.name for path in work.path.rglob("_SUCCESS")] == ["01"]
+
+
+def test_the_adaptive_scheduler_is_refused(work):
+    with clusters.flink(workers=1, settings={"jobmanager.scheduler": "Adaptive"}) as cluster:
+        done = On("flink", cluster).run(work, job(counter(1), file_sink()), status=None)
+        assert done.returncode != 0 and "default scheduler" in done.stderr and cluster.ask("/jobs")["jobs"] == []
+        done = cluster.command("run", JAR, "-c", "job.conf", cwd=work.path)
+        assert done.returncode != 0 and "default scheduler" in done.stderr and work.files() == []
 
 
 def test_a_cluster_that_is_not_there_and_input_that_is_not_are_named(work, on):

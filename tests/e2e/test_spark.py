@@ -50,7 +50,15 @@ def test_micro_batches_run_a_policy_without_state_and_survive_a_killed_driver(wo
     policy = 'Policy { query = "from rows[id % 2 == 0] select id insert into even" }'
     text = job(source, file_sink(), policy, "job.mode = STREAMING, checkpoint.interval = 200, parallelism = 2")
     kafka.send(topic, numbered(1, 100))
-    work.run(text, "--engine", "spark", "--state", "state", status=-9, env=on.cluster.environment | {"ERNE_CRASH_AT": "committed:1"})
+    work.run(
+        text,
+        "--engine",
+        "spark",
+        "--state",
+        "state",
+        status=-9,
+        env=on.cluster.environment | {"ERNE_CRASH_AT": "committed:1"},
+    )
     kafka.send(topic, numbered(101, 200))
     process = on.start(work, text, "--state", "state")
     wait_until(while_running(process, lambda: len(work.rows()) >= 100))
@@ -67,5 +75,7 @@ def test_much_output_for_the_driver_arrives_whole_and_in_order(work, on):
 def test_the_jar_works_with_plain_spark_submit(work, spark):
     work.write("job.conf", job(counter(3), file_sink()))
     command = [spark.home / "bin/spark-submit", ERNE.parents[1] / "lib/erne/erne-spark.jar", "-c", "job.conf"]
-    done = subprocess.run(command, cwd=work.path, env=spark.environment, capture_output=True, text=True, timeout=PATIENCE, check=False)
+    done = subprocess.run(
+        command, cwd=work.path, env=spark.environment, capture_output=True, text=True, timeout=PATIENCE, check=False
+    )
     assert done.returncode == 0 and "3 rows written" in done.stderr and work.ids() == [1, 2, 3]

@@ -2,11 +2,39 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "data/number_text.h"
 #include "engine/hosted/sink_owner.h"
 
 namespace erne::hosted {
 
 using event::JobState;
+
+namespace {
+
+/// A note such as "1,200 rows still waited" as its number, and what follows the noun.
+std::optional<std::pair<int64_t, std::string_view>> rows_in_note(std::string_view note) {
+  const size_t noun = note.find(" row");
+  const size_t rest = noun == std::string_view::npos ? noun : note.find(' ', noun + 1);
+  if (rest == std::string_view::npos) return std::nullopt;
+  return parse_integer(replace_all(note.substr(0, noun), ",", "")).transform([&](int64_t rows) {
+    return std::pair{rows, note.substr(rest)};
+  });
+}
+
+/// Each subtask counts its own rows, and the summary has their sum.
+void add_note(std::vector<std::string>& notes, const std::string& note) {
+  const auto more = rows_in_note(note);
+  for (std::string& earlier : notes) {
+    if (const auto own = rows_in_note(earlier); more && own && own->second == more->second) {
+      earlier = counted(own->first + more->first, "row") + std::string(more->second);
+      return;
+    }
+  }
+  notes.push_back(note);
+}
+
+}  // namespace
 
 Conductor::Conductor(Setup setup)
     : setup_(std::move(setup)),
@@ -84,7 +112,7 @@ void Conductor::add(size_t node, const Standing& standing, const Contribution& c
   for (const auto& [stage, counts] : contribution.counts) {
     if (stage < accounts_.size()) plan.counts[stage].add(counts);
   }
-  std::ranges::copy(contribution.notes, std::back_inserter(plan.notes[topology().nodes[node].stage]));
+  for (const std::string& note : contribution.notes) add_note(plan.notes[topology().nodes[node].stage], note);
   plan.rows[node] += standing.rows;
   plan.state_bytes += contribution.state_bytes;
   if (contribution.is_closed && !topology().nodes[node].closes_each_round &&

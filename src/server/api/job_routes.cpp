@@ -110,7 +110,8 @@ class JobRoutes {
 
   Result<Reply> submit_flink_sql(Request& request) const {
     JobOrder order;
-    if (std::string name = request.parameters.take("jobName").value_or(""); !name.empty()) order.submission.name = std::move(name);
+    if (std::string name = request.parameters.take("jobName").value_or(""); !name.empty())
+      order.submission.name = std::move(name);
     ERNE_ASSIGN(const bool wants_lineage, request.parameters.take_flag("lineage", settings_.defaults.lineage));
     order.submission.variables.emplace(kLineageVariable, wants_lineage ? "true" : "false");
     ERNE_TRY(set_job_file(order, std::string(kFlinkSqlFile), request.body));
@@ -264,9 +265,16 @@ void add_job_routes(Router& router, const Services& services) {
               false, by(&JobRoutes::submit)});
   router.add({"POST", "/submit-job/upload", Write, "The same, with the job in the multipart field `config_file`.",
               "Accepted", "multipart/form-data", submitting, false, by(&JobRoutes::upload)});
-  router.add({"POST", "/submit-flink-sql", Write, "Submits Flink SQL to the cluster of `server.flink.home`, and follows the job.", "Accepted", "text/plain",
-              {{"jobName", "In place of `pipeline.name`."}, {"lineage", "Whether it reports its lineage. Without it, `lineage.enable` decides."}},
-              false, by(&JobRoutes::submit_flink_sql)});
+  router.add({"POST",
+              "/submit-flink-sql",
+              Write,
+              "Submits Flink SQL to the cluster of `server.flink.home`, and follows the job.",
+              "Accepted",
+              "text/plain",
+              {{"jobName", "In place of `pipeline.name`."},
+               {"lineage", "Whether it reports its lineage. Without it, `lineage.enable` decides."}},
+              false,
+              by(&JobRoutes::submit_flink_sql)});
   router.add({"POST",
               "/submit-jobs",
               Write,

@@ -28,15 +28,19 @@ class FlinkSqlRun final : public Run, private foreign::Follower {
     const Settings::Server& own = around_.settings.server;
     if (!own.flink_home)
       return error("forbidden", "this server takes no Flink SQL").with_help("set `server.flink.home` in its settings");
-    ERNE_ASSIGN(foreign::SqlScript script, foreign::SqlScript::parse(std::make_shared<const SourceText>("job.sql", submission_.text)));
+    ERNE_ASSIGN(foreign::SqlScript script,
+                foreign::SqlScript::parse(std::make_shared<const SourceText>("job.sql", submission_.text)));
     if (submission_.name) script.properties["pipeline.name"] = *submission_.name;
     const auto wish = submission_.variables.find(kLineageVariable);
-    order_ = {std::move(script), "flink-sql", own.flink_home, own.flink_address, "",
-              wish != submission_.variables.end() && wish->second == "true", folder_.state()};
+    order_ = {std::move(script), "flink-sql", own.flink_home,
+              own.flink_address, "",          wish != submission_.variables.end() && wish->second == "true",
+              folder_.state()};
     const std::scoped_lock lock(mutex_);
     record_.name = order_.script.secrets.masked(order_.job_name());
     if (record_.env.empty()) record_.env = "{}";
-    record_.graph = event::to_text({{"jobId", std::to_string(record_.id)}, {"pipelineEdges", event::Json::object()}, {"vertexInfoMap", event::Json::array()}});
+    record_.graph = event::to_text({{"jobId", std::to_string(record_.id)},
+                                    {"pipelineEdges", event::Json::object()},
+                                    {"vertexInfoMap", event::Json::array()}});
     details_.vitals.mode = kFlinkSqlMode;
     details_.secret_places = order_.script.secret_places;
     return {};
@@ -57,7 +61,8 @@ class FlinkSqlRun final : public Run, private foreign::Follower {
 
   Status stop(JobState wanted) override {
     if (wanted != JobState::Canceling)
-      return error("bad-value", "the server takes no savepoint of a Flink SQL job").with_help("use `flink stop`; the server then shows the job as finished");
+      return error("bad-value", "the server takes no savepoint of a Flink SQL job")
+          .with_help("use `flink stop`; the server then shows the job as finished");
     const std::scoped_lock lock(mutex_);
     if (is_final(record_.state)) return {};
     record_.state = wanted;
@@ -83,7 +88,9 @@ class FlinkSqlRun final : public Run, private foreign::Follower {
     return is_suspended_ ? Wish::Leave : record().state == JobState::Canceling ? Wish::Cancel : Wish::Follow;
   }
 
-  void warn(const Error& warning, Severity severity) override { log_.say(around_.secrets.masked(render(warning, severity))); }
+  void warn(const Error& warning, Severity severity) override {
+    log_.say(around_.secrets.masked(render(warning, severity)));
+  }
 
   void submitted(const std::string& job_id, const std::string& cluster) override {
     log_.say(fmt::format("It runs on {} as {}", cluster, job_id));
@@ -105,10 +112,14 @@ class FlinkSqlRun final : public Run, private foreign::Follower {
     if (end && end->how == How::StillRunning) return;
     const std::scoped_lock lock(mutex_);
     const How how = end ? end->how : How::Failed;
-    record_.state = how == How::Finished ? JobState::Finished : how == How::Canceled ? JobState::Canceled : JobState::Failed;
+    record_.state = how == How::Finished   ? JobState::Finished
+                    : how == How::Canceled ? JobState::Canceled
+                                           : JobState::Failed;
     record_.ended = wall_clock();
-    record_.failure = around_.secrets.masked(
-        !end ? std::string(trim(render(end.error()))) : how == How::Unknown ? "The cluster no longer knows the job, so how it ended is unknown." : end->failure);
+    record_.failure = around_.secrets.masked(!end ? std::string(trim(render(end.error())))
+                                             : how == How::Unknown
+                                                 ? "The cluster no longer knows the job, so how it ended is unknown."
+                                                 : end->failure);
     log_.say(record_.failure);
     log_.say(name_of(record_.state));
     around_.ended(record_);

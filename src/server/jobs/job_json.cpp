@@ -141,25 +141,26 @@ std::string summary_json(const JobRecord& record) {
   const auto text = [](const std::string& given) { return given.empty() ? Json() : Json(given); };
   const Vitals& vitals = record.vitals;
   const Vitals live = is_final(record.state) ? Vitals() : vitals;
-  return event::to_text({{"jobId", std::to_string(record.id)},
-                         {"name", record.name},
-                         {"status", name_of(record.state)},
-                         {"mode", text(vitals.mode)},
-                         {"created", time(record.created)},
-                         {"started", time(record.started)},
-                         {"ended", time(record.ended)},
-                         {"failure", text(record.failure)},
-                         {"retrying", text(live.retrying)},
-                         {"restorable", is_final(record.state) && record.state != JobState::Finished && vitals.mode != kFlinkSqlMode},
-                         {"rowsRead", record.total(JobRecord::kReceived).rows},
-                         {"rowsWritten", record.total(JobRecord::kWritten).rows},
-                         {"rowsRejected", vitals.rejected},
-                         {"readRate", live.read_rate},
-                         {"writeRate", live.write_rate},
-                         {"backpressure", live.backpressure},
-                         {"lagRows", number_or_null(live.lag_rows)},
-                         {"lagMillis", number_or_null(live.lag_millis)},
-                         {"lastCheckpoint", time(vitals.last_checkpoint)}});
+  return event::to_text(
+      {{"jobId", std::to_string(record.id)},
+       {"name", record.name},
+       {"status", name_of(record.state)},
+       {"mode", text(vitals.mode)},
+       {"created", time(record.created)},
+       {"started", time(record.started)},
+       {"ended", time(record.ended)},
+       {"failure", text(record.failure)},
+       {"retrying", text(live.retrying)},
+       {"restorable", is_final(record.state) && record.state != JobState::Finished && vitals.mode != kFlinkSqlMode},
+       {"rowsRead", record.total(JobRecord::kReceived).rows},
+       {"rowsWritten", record.total(JobRecord::kWritten).rows},
+       {"rowsRejected", vitals.rejected},
+       {"readRate", live.read_rate},
+       {"writeRate", live.write_rate},
+       {"backpressure", live.backpressure},
+       {"lagRows", number_or_null(live.lag_rows)},
+       {"lagMillis", number_or_null(live.lag_millis)},
+       {"lastCheckpoint", time(vitals.last_checkpoint)}});
 }
 
 std::string details_json(const JobRecord& record, const JobDetails& details) {

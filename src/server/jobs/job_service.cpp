@@ -88,8 +88,7 @@ Result<int64_t> JobService::reserve(const JobOrder& order) {
   return id;
 }
 
-Result<std::vector<std::unique_ptr<Run>>> JobService::prepare(std::vector<JobOrder> orders,
-                                                                 std::vector<int64_t>& ids) {
+Result<std::vector<std::unique_ptr<Run>>> JobService::prepare(std::vector<JobOrder> orders, std::vector<int64_t>& ids) {
   std::vector<std::unique_ptr<Run>> runs;
   for (JobOrder& order : orders) {
     ERNE_ASSIGN(const int64_t id, reserve(order));

@@ -31,7 +31,8 @@ void mask_texts(Json& value, const Secrets& secrets) {
 
 void JobWatch::describe(const Job& job, const Secrets& secrets, const lineage::Naming& naming, std::string_view text) {
   Diagnostics left_to_reporter;
-  auto flows = std::make_shared<const std::string>(flows_json(lineage::graph_of_job(job, naming, left_to_reporter), secrets));
+  auto flows =
+      std::make_shared<const std::string>(flows_json(lineage::graph_of_job(job, naming, left_to_reporter), secrets));
   const std::scoped_lock lock(mutex_);
   secrets_ = secrets;
   meter_ = JobMeter(job, secrets);

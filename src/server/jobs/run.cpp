@@ -4,7 +4,8 @@
 namespace erne::server {
 
 std::unique_ptr<Run> Run::make(const JobSurroundings& around, JobRecord record, Submission submission) {
-  if (submission.file_name == kFlinkSqlFile) return make_flink_sql_run(around, std::move(record), std::move(submission));
+  if (submission.file_name == kFlinkSqlFile)
+    return make_flink_sql_run(around, std::move(record), std::move(submission));
   return std::make_unique<JobRun>(around, std::move(record), std::move(submission));
 }
 

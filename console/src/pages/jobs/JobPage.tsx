@@ -29,23 +29,29 @@ function Actions({ job }: { job: Job }): ReactNode {
     return (
       <>
         {copy}
-        {isOwn && <ConfirmButton
-          icon={Save}
-          title={`Stop ${name} with a savepoint?`}
-          verb="Stop with a savepoint"
-          done="The job is stopping"
-          act={() => stopJob(jobId, true)}
-          consequence="It commits what it has read, and stops. Its state is kept until you restore or delete it."
-        >
-          Savepoint and stop
-        </ConfirmButton>}
+        {isOwn && (
+          <ConfirmButton
+            icon={Save}
+            title={`Stop ${name} with a savepoint?`}
+            verb="Stop with a savepoint"
+            done="The job is stopping"
+            act={() => stopJob(jobId, true)}
+            consequence="It commits what it has read, and stops. Its state is kept until you restore or delete it."
+          >
+            Savepoint and stop
+          </ConfirmButton>
+        )}
         <ConfirmButton
           icon={Square}
           title={`Cancel ${name}?`}
           verb="Cancel the job"
           done="The job is being canceled"
           act={() => stopJob(jobId, false)}
-          consequence={isOwn ? "It stops at a last checkpoint, or after 5 seconds without one. Its state is removed when its history expires." : "Flink cancels it, and takes no savepoint."}
+          consequence={
+            isOwn
+              ? "It stops at a last checkpoint, or after 5 seconds without one. Its state is removed when its history expires."
+              : "Flink cancels it, and takes no savepoint."
+          }
         >
           Cancel
         </ConfirmButton>
@@ -152,7 +158,12 @@ function OnFlink({ job }: { job: Job }): ReactNode {
       <Failure job={job} />
       <Card title="On Flink">
         {address && flinkId ? (
-          <Facts facts={[["Cluster", address], ["Flink's job id", flinkId]]} />
+          <Facts
+            facts={[
+              ["Cluster", address],
+              ["Flink's job id", flinkId],
+            ]}
+          />
         ) : (
           <p className="muted">{isLive(job) ? "It is being submitted." : "It did not reach the cluster."}</p>
         )}
@@ -216,7 +227,9 @@ export default function JobPage(): ReactNode {
       about={job && `${job.mode ? `${kindOf(job)} job` : "Job"} ${id}, submitted ${dateTime(job.created)}`}
       actions={job && <Actions job={job} />}
     >
-      <Loaded from={asked}>{(found) => isFlinkSql(found) ? <OnFlink job={found} /> : <Details job={found} tab={tab} />}</Loaded>
+      <Loaded from={asked}>
+        {(found) => (isFlinkSql(found) ? <OnFlink job={found} /> : <Details job={found} tab={tab} />)}
+      </Loaded>
     </Page>
   );
 }

@@ -11,12 +11,15 @@ export function lagText({ lagRows, lagMillis }: Lag): string {
 }
 
 export function JobTable({ jobs, empty }: { jobs: JobSummary[]; empty: ReactNode }): ReactNode {
-  const amount = (job: JobSummary, rows: number, perSecond: number) => isFlinkSql(job) ? NONE : (
-    <>
-      {count(rows)}
-      {isLive(job) && <small>{rate(perSecond)}</small>}
-    </>
-  );
+  const amount = (job: JobSummary, rows: number, perSecond: number) =>
+    isFlinkSql(job) ? (
+      NONE
+    ) : (
+      <>
+        {count(rows)}
+        {isLive(job) && <small>{rate(perSecond)}</small>}
+      </>
+    );
   return (
     <Table
       label="Jobs"
@@ -45,7 +48,13 @@ export function JobTable({ jobs, empty }: { jobs: JobSummary[]; empty: ReactNode
           kind: "number",
           minor: true,
           cell: (job) =>
-            job.rowsRejected > 0 ? <Link to={path`/jobs/${job.jobId}/rejected`}>{count(job.rowsRejected)}</Link> : isFlinkSql(job) ? NONE : 0,
+            job.rowsRejected > 0 ? (
+              <Link to={path`/jobs/${job.jobId}/rejected`}>{count(job.rowsRejected)}</Link>
+            ) : isFlinkSql(job) ? (
+              NONE
+            ) : (
+              0
+            ),
         },
         { title: "Lag", kind: "number", minor: true, cell: (job) => (isLive(job) ? lagText(job) : NONE) },
         {

@@ -17,7 +17,8 @@ public final class Main {
     try {
       Files.writeString(answer, arguments[0].equals("plan") ? Planner.plan(order) : submit(order));
     } catch (Refusal | RuntimeException failure) {
-      Files.writeString(answer, failure instanceof Refusal ? failure.getMessage() : "because " + Refusal.reasonOf(failure));
+      Files.writeString(
+          answer, failure instanceof Refusal ? failure.getMessage() : "because " + Refusal.reasonOf(failure));
       // Flink would log the cause, and that may quote a password.
       throw new IllegalStateException("Erne has been told why");
     }

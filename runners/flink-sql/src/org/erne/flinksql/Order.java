@@ -16,7 +16,8 @@ final class Order {
   final Configuration configuration = new Configuration();
 
   Order(Path file) throws IOException {
-    configuration.addAll(Configuration.fromMap(StreamExecutionEnvironment.getExecutionEnvironment().getConfiguration().toMap()));
+    configuration.addAll(
+        Configuration.fromMap(StreamExecutionEnvironment.getExecutionEnvironment().getConfiguration().toMap()));
     for (Iterator<String> words = Arrays.asList(Files.readString(file).split("\0", -1)).iterator(); words.hasNext();) {
       String kind = words.next();
       if (kind.equals("statement")) statements.add(words.next());

@@ -17,7 +17,8 @@ import org.apache.flink.table.operations.ddl.CreateTableOperation;
 
 /** Compiles a script's plan in a table environment of its own, and changes no catalog that outlives that. */
 final class Planner {
-  private static final Pattern HARMLESS = Pattern.compile("(?is)(USE|LOAD|UNLOAD|ADD|REMOVE|(CREATE|DROP)\\s+(TEMPORARY|CATALOG))\\b.*");
+  private static final Pattern HARMLESS =
+      Pattern.compile("(?is)(USE|LOAD|UNLOAD|ADD|REMOVE|(CREATE|DROP)\\s+(TEMPORARY|CATALOG))\\b.*");
   private static final Pattern DEFINES = Pattern.compile("(?is)(CREATE|DROP|ALTER)\\b.*");
   private static final Pattern CAN_BE_TEMPORARY = Pattern.compile("(?is)CREATE\\s+(TABLE|VIEW|FUNCTION)\\b.*");
 
@@ -59,14 +60,21 @@ final class Planner {
     Map<String, String> temporary = new LinkedHashMap<>();
     for (ObjectIdentifier name : created) {
       catalogs.getTable(name).filter(table -> table.isTemporary()).ifPresent(table -> {
-        String columns = table.getResolvedSchema().getColumns().stream().filter(Column::isPhysical)
-            .map(column -> texts(Map.of("name", column.getName(), "dataType", column.getDataType().toString())))
-            .collect(Collectors.joining(",", "[", "]"));
-        String resolved = object(Map.of("options", texts(table.getTable().getOptions()), "schema", object(Map.of("columns", columns))));
-        temporary.put(name.asSerializableString(), object(Map.of("identifier", text(name.asSerializableString()), "resolvedTable", resolved)));
+        String columns =
+            table.getResolvedSchema()
+                .getColumns()
+                .stream()
+                .filter(Column::isPhysical)
+                .map(column -> texts(Map.of("name", column.getName(), "dataType", column.getDataType().toString())))
+                .collect(Collectors.joining(",", "[", "]"));
+        String resolved = object(
+            Map.of("options", texts(table.getTable().getOptions()), "schema", object(Map.of("columns", columns))));
+        temporary.put(name.asSerializableString(),
+            object(Map.of("identifier", text(name.asSerializableString()), "resolvedTable", resolved)));
       });
     }
-    return "{\"temporaryTables\":" + object(temporary) + ",\"catalogTypes\":" + texts(catalogTypes) + "," + plan.substring(plan.indexOf('{') + 1);
+    return "{\"temporaryTables\":" + object(temporary) + ",\"catalogTypes\":" + texts(catalogTypes) + ","
+        + plan.substring(plan.indexOf('{') + 1);
   }
 
   private void define(String statement, Operation operation) {
@@ -76,18 +84,22 @@ final class Planner {
     }
     if (operation instanceof CreateTableOperation) created.add(((CreateTableOperation) operation).getTableIdentifier());
     Object target = targetOf(operation);
-    String catalog = target instanceof ObjectIdentifier ? ((ObjectIdentifier) target).getCatalogName() : String.valueOf(target);
-    boolean isInMemory = catalogs.getCatalog(catalog).filter(own -> own.getClass() == GenericInMemoryCatalog.class).isPresent();
+    String catalog =
+        target instanceof ObjectIdentifier ? ((ObjectIdentifier) target).getCatalogName() : String.valueOf(target);
+    boolean isInMemory =
+        catalogs.getCatalog(catalog).filter(own -> own.getClass() == GenericInMemoryCatalog.class).isPresent();
     if (HARMLESS.matcher(statement).matches() || (isInMemory && DEFINES.matcher(statement).matches())) {
       script.tables.executeSql(statement);
-    } else if (CAN_BE_TEMPORARY.matcher(statement).matches() && target instanceof ObjectIdentifier && catalogs.getTable((ObjectIdentifier) target).isEmpty()) {
+    } else if (CAN_BE_TEMPORARY.matcher(statement).matches() && target instanceof ObjectIdentifier
+        && catalogs.getTable((ObjectIdentifier) target).isEmpty()) {
       script.tables.executeSql("CREATE TEMPORARY" + statement.substring("CREATE".length()));
     }
   }
 
   /** What a definition is of, or its catalog. Flink's operations have no interface for that. */
   private static Object targetOf(Operation operation) {
-    for (String getter : List.of("getTableIdentifier", "getViewIdentifier", "getFunctionIdentifier", "getModelIdentifier", "getCatalogName")) {
+    for (String getter : List.of("getTableIdentifier", "getViewIdentifier", "getFunctionIdentifier",
+             "getModelIdentifier", "getCatalogName")) {
       try {
         return operation.getClass().getMethod(getter).invoke(operation);
       } catch (ReflectiveOperationException other) {
@@ -102,11 +114,15 @@ final class Planner {
   }
 
   private static String texts(Map<String, String> members) {
-    return object(members.entrySet().stream().collect(Collectors.toMap(Map.Entry::getKey, member -> text(member.getValue()))));
+    return object(
+        members.entrySet().stream().collect(Collectors.toMap(Map.Entry::getKey, member -> text(member.getValue()))));
   }
 
   /** The values are JSON already. */
   private static String object(Map<String, String> members) {
-    return members.entrySet().stream().map(member -> text(member.getKey()) + ":" + member.getValue()).collect(Collectors.joining(",", "{", "}"));
+    return members.entrySet()
+        .stream()
+        .map(member -> text(member.getKey()) + ":" + member.getValue())
+        .collect(Collectors.joining(",", "{", "}"));
   }
 }

@@ -1,6 +1,5 @@
 package org.erne.flinksql;
 
-
 /** Flink will not take a statement, or the job as a whole. */
 final class Refusal extends Exception {
   private static final long serialVersionUID = 1;

@@ -16,7 +16,8 @@ final class Script {
 
   Script(Order order) {
     this.order = order;
-    tables = (TableEnvironmentInternal) TableEnvironment.create(EnvironmentSettings.newInstance().withConfiguration(order.configuration).build());
+    tables = (TableEnvironmentInternal) TableEnvironment.create(
+        EnvironmentSettings.newInstance().withConfiguration(order.configuration).build());
   }
 
   /** `definer` gets all other statements. */
@@ -27,7 +28,8 @@ final class Script {
       String statement = order.statements.get(number);
       try {
         Operation operation = tables.getParser().parse(statement).get(0);
-        if (operation instanceof QueryOperation) throw new Refusal(number, "a query needs an INSERT INTO before it, since nobody would get its rows");
+        if (operation instanceof QueryOperation)
+          throw new Refusal(number, "a query needs an INSERT INTO before it, since nobody would get its rows");
         writes |= operation instanceof ModifyOperation;
         if (operation instanceof ModifyOperation) {
           job.addInsertSql(statement);

@@ -1,6 +1,7 @@
 package org.erne.flink;
 
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -35,7 +36,8 @@ final class Coordinator implements OperatorCoordinator, CoordinationRequestHandl
   private final Context context;
   private final Pack pack;
   private final boolean keepsCheckpoints;
-  private final ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "erne-conductor"));
+  private final ScheduledExecutorService thread =
+      Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "erne-conductor"));
   /** Only that thread uses the rest. */
   private byte[] restored = new byte[0];
   private Job job;
@@ -75,13 +77,19 @@ final class Coordinator implements OperatorCoordinator, CoordinationRequestHandl
       return null;
     }).exceptionally(failure -> {
       ErneException own = ErneException.within(failure);
-      if (!thread.isShutdown()) context.failJob(own != null && own.mayPass() ? own : new SuppressRestartsException(failure));
+      if (!thread.isShutdown())
+        context.failJob(own != null && own.mayPass() ? own : new SuppressRestartsException(failure));
       return null;
     });
   }
 
   @Override
   public void start() {
+    if (Ending.schedulerOf(context).isEmpty()) {
+      context.failJob(new SuppressRestartsException(
+          new IllegalStateException("Erne needs Flink's default scheduler; set `jobmanager.scheduler` to Default")));
+      return;
+    }
     tell(own -> {});
     thread.scheduleWithFixedDelay(this::tick, TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
   }
@@ -89,7 +97,9 @@ final class Coordinator implements OperatorCoordinator, CoordinationRequestHandl
   private void tick() {
     if (conductor == null) return;
     flushLog();
-    if (isTriggering || context.getCheckpointCoordinator().getNumberOfPendingCheckpoints() > 0 || !conductor.wantsCheckpoint()) return;
+    if (isTriggering || context.getCheckpointCoordinator().getNumberOfPendingCheckpoints() > 0
+        || !conductor.wantsCheckpoint())
+      return;
     isTriggering = true;
     // One that fails, as when a task is still starting, is asked for again.
     context.getCheckpointCoordinator().triggerCheckpoint(CheckpointType.CONFIGURED).whenComplete((done, failure) -> {
@@ -142,7 +152,8 @@ final class Coordinator implements OperatorCoordinator, CoordinationRequestHandl
 
   @Override
   public void executionAttemptFailed(int subtask, int attempt, Throwable failure) {
-    tell(own -> cause = failure != null ? ErneException.describe(failure) : "a task has failed, or a TaskManager is gone");
+    tell(own
+        -> cause = failure != null ? ErneException.describe(failure) : "a task has failed, or a TaskManager is gone");
   }
 
   @Override
@@ -154,17 +165,17 @@ final class Coordinator implements OperatorCoordinator, CoordinationRequestHandl
   @Override
   public void close() {
     RUNNING.remove(pack.id(), this);
+    Optional<Ending> ending = Ending.schedulerOf(context).flatMap(Ending::of);
     // The last events must be out before the job's classes are unloaded, or its process ends.
-    CompletableFuture.runAsync(this::leave, thread).completeOnTimeout(null, 1, TimeUnit.MINUTES).join();
+    CompletableFuture.runAsync(() -> leave(ending), thread).completeOnTimeout(null, 1, TimeUnit.MINUTES).join();
   }
 
-  private void leave() {
+  private void leave(Optional<Ending> ending) {
     thread.shutdownNow();
     Thread.interrupted();
-    String[] ending = Ending.take(context.getJobID());
     try (Job planned = job; Conductor own = conductor) {
       if (planned == null || own == null) return;
-      if (ending != null) own.end(Conductor.End.valueOf(ending[0]), ending[1], keepsCheckpoints);
+      ending.ifPresent(end -> own.end(end.how, end.cause, keepsCheckpoints));
       flushLog();
     }
   }

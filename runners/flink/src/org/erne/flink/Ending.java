@@ -1,43 +1,58 @@
 package org.erne.flink;
 
-import org.apache.flink.api.common.JobID;
-import org.apache.flink.core.execution.JobStatusHook;
+import java.lang.reflect.Field;
+import java.util.Optional;
+import org.apache.flink.runtime.operators.coordination.OperatorCoordinator;
+import org.apache.flink.runtime.scheduler.GlobalFailureHandler;
+import org.apache.flink.runtime.scheduler.SchedulerBase;
+import org.erne.host.Conductor;
 
 /**
- * Tells the coordinator how its job has ended, which Flink does not. After a submission over REST, Flink calls it with a
- * class loader that is closed and is not the coordinator's. So it uses no other class of Erne's, and leaves its word in
- * a system property.
+ * How a job has ended. Flink does not tell a coordinator that, and `flink run` cannot submit a JobStatusHook of the
+ * job's own classes. So it is read from the scheduler, which the coordinator's context holds to report failures to.
  */
-final class Ending implements JobStatusHook {
-  private static final long serialVersionUID = 1;
+final class Ending {
+  final Conductor.End how;
+  final String cause;
 
-  /** The name of a Conductor.End, and the cause of a failure. Null if the job has not ended. */
-  static String[] take(JobID job) {
-    String word = System.clearProperty(propertyOf(job));
-    return word != null ? word.split(" ", 2) : null;
+  private Ending(Conductor.End how, Throwable failure) {
+    Throwable innermost = failure;
+    while (innermost != null && innermost.getCause() != null) innermost = innermost.getCause();
+    this.how = how;
+    this.cause = innermost != null ? innermost.toString() : "";
   }
 
-  private static String propertyOf(JobID job) {
-    return "erne.ending." + job;
+  /** None for the adaptive scheduler, whose restarts could not be told from a job's end. */
+  static Optional<SchedulerBase> schedulerOf(OperatorCoordinator.Context context) {
+    return held(context, GlobalFailureHandler.class)
+        .flatMap(
+            own -> own instanceof SchedulerBase ? Optional.of((SchedulerBase) own) : held(own, SchedulerBase.class));
   }
 
-  @Override
-  public void onCreated(JobID job) {}
-
-  @Override
-  public void onFinished(JobID job) {
-    System.setProperty(propertyOf(job), "FINISHED ");
+  /** None if the job goes on under another JobManager. */
+  static Optional<Ending> of(SchedulerBase scheduler) {
+    switch (scheduler.requestJobStatus()) {
+      case FINISHED:
+        return Optional.of(new Ending(Conductor.End.FINISHED, null));
+      case CANCELED:
+        return Optional.of(new Ending(Conductor.End.CANCELED, null));
+      case FAILED:
+        return Optional.of(new Ending(Conductor.End.FAILED, scheduler.getExecutionGraph().getFailureCause()));
+      default:
+        return Optional.empty();
+    }
   }
 
-  @Override
-  public void onFailed(JobID job, Throwable failure) {
-    Throwable cause = failure;
-    while (cause != null && cause.getCause() != null) cause = cause.getCause();
-    System.setProperty(propertyOf(job), "FAILED " + cause);
-  }
-
-  @Override
-  public void onCanceled(JobID job) {
-    System.setProperty(propertyOf(job), "CANCELED ");
+  private static <T> Optional<T> held(Object holder, Class<T> type) {
+    for (Field field : holder.getClass().getDeclaredFields()) {
+      if (!type.isAssignableFrom(field.getType())) continue;
+      try {
+        field.setAccessible(true);
+        return Optional.ofNullable(type.cast(field.get(holder)));
+      } catch (IllegalAccessException closed) {
+        break;
+      }
+    }
+    return Optional.empty();
   }
 }

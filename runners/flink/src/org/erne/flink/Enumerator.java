@@ -64,7 +64,8 @@ final class Enumerator implements SplitEnumerator<Split, Split> {
     if (undealt.isEmpty() || context.registeredReaders().size() < context.currentParallelism()) return;
     Map<Integer, List<Split>> hands = new HashMap<>();
     int turn = known.size() - undealt.size();
-    for (byte[] split : undealt) hands.computeIfAbsent(turn++ % context.currentParallelism(), reader -> new ArrayList<>()).add(new Split(split));
+    for (byte[] split : undealt)
+      hands.computeIfAbsent(turn++ % context.currentParallelism(), reader -> new ArrayList<>()).add(new Split(split));
     undealt.clear();
     context.assignSplits(new SplitsAssignment<>(hands));
   }

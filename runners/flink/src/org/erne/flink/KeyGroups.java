@@ -4,7 +4,9 @@ import org.apache.flink.api.java.functions.KeySelector;
 import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
 import org.erne.host.Parcel;
 
-/** Flink hashes keys itself. So for each of Erne's key groups this finds a key that falls into Flink's of that number. */
+/**
+ * Flink hashes keys itself. So for each of Erne's key groups this finds a key that falls into Flink's of that number.
+ */
 final class KeyGroups implements KeySelector<Parcel, Integer> {
   private static final long serialVersionUID = 1;
 

@@ -19,7 +19,9 @@ import org.erne.host.Job;
 import org.erne.host.Pack;
 import org.erne.host.Parcel;
 
-/** `flink run erne-flink.jar -c JOB`. `erne run --engine flink` has packed the job already, and gives it as a property. */
+/**
+ * `flink run erne-flink.jar -c JOB`. `erne run --engine flink` has packed the job already, and gives it as a property.
+ */
 public final class Main {
   private static final String PACK_PROPERTY = "erne.job.secret";
 
@@ -61,17 +63,20 @@ public final class Main {
       nodes.add(added);
       if (graph.links.stream().noneMatch(link -> link.from == node.index)) leaves = unite(leaves, added.global());
     }
-    boolean keepsCheckpoints = environment.getConfiguration().get(CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION)
+    boolean keepsCheckpoints =
+        environment.getConfiguration().get(CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION)
         != ExternalizedCheckpointRetention.NO_EXTERNALIZED_CHECKPOINTS;
-    leaves.transform("Conductor", ParcelType.INSTANCE, new ConductorOperator.Factory(pack, keepsCheckpoints)).uid(ConductorOperator.UID).setParallelism(1);
+    leaves.transform("Conductor", ParcelType.INSTANCE, new ConductorOperator.Factory(pack, keepsCheckpoints))
+        .uid(ConductorOperator.UID)
+        .setParallelism(1);
     StreamGraph streams = environment.getStreamGraph();
     streams.setJobName(graph.name);
-    streams.registerJobStatusHook(new Ending());
     return streams;
   }
 
   private SingleOutputStreamOperator<Parcel> source(Graph.Node node) {
-    return environment.fromSource(new ErneSource(pack, node), WatermarkStrategy.noWatermarks(), node.name, ParcelType.INSTANCE)
+    return environment
+        .fromSource(new ErneSource(pack, node), WatermarkStrategy.noWatermarks(), node.name, ParcelType.INSTANCE)
         .uid(node.id)
         .setParallelism(node.parallelism)
         .transform("Outputs", ParcelType.INSTANCE, new Fan())
@@ -86,13 +91,15 @@ public final class Main {
       if (link.to != node.index) continue;
       DataStream<Parcel> parcels = nodes.get(link.from).getSideOutput(Fan.tagOf(link.index));
       if (link.kind.equals("forward")) parcels = parcels.forward();
-      if (link.kind.equals("dealt")) parcels = parcels.partitionCustom((Integer target, int subtasks) -> target, parcel -> parcel.target);
+      if (link.kind.equals("dealt"))
+        parcels = parcels.partitionCustom((Integer target, int subtasks) -> target, parcel -> parcel.target);
       input = unite(input, parcels);
     }
     if (keyGroups != null) input = input.keyBy(keyGroups, Types.INT);
-    SingleOutputStreamOperator<Parcel> added = input.transform(node.name, ParcelType.INSTANCE, new StepOperator(pack, node, keyGroups))
-        .uid(node.id)
-        .setParallelism(node.parallelism);
+    SingleOutputStreamOperator<Parcel> added =
+        input.transform(node.name, ParcelType.INSTANCE, new StepOperator(pack, node, keyGroups))
+            .uid(node.id)
+            .setParallelism(node.parallelism);
     return keyGroups != null ? added.setMaxParallelism(graph.keyGroups) : added;
   }
 

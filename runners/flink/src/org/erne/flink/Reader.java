@@ -33,7 +33,8 @@ final class Reader implements SourceReader<Parcel, Split> {
 
   @Override
   public void start() {
-    subtask = new Subtask(pack, node, Fan.taskOfThisThread(), new Step.State(List.of(), restored), context.metricGroup());
+    subtask =
+        new Subtask(pack, node, Fan.taskOfThisThread(), new Step.State(List.of(), restored), context.metricGroup());
     Subtask own = subtask;
     context.metricGroup().setPendingRecordsGauge(() -> own.figure("lag"));
   }

@@ -58,13 +58,17 @@ final class StepOperator extends Fan {
   }
 
   private Iterable<Integer> ownGroups() {
-    return keyGroups != null ? keyGroups.groupsOf(getRuntimeContext().getTaskInfo().getIndexOfThisSubtask()) : List.of();
+    return keyGroups != null ? keyGroups.groupsOf(getRuntimeContext().getTaskInfo().getIndexOfThisSubtask())
+                             : List.of();
   }
 
   @Override
   public void initializeState(StateInitializationContext context) throws Exception {
-    shared = context.getOperatorStateStore().getUnionListState(new ListStateDescriptor<>("shared", BytePrimitiveArraySerializer.INSTANCE));
-    if (keyGroups != null) part = context.getKeyedStateStore().getState(new ValueStateDescriptor<>("part", BytePrimitiveArraySerializer.INSTANCE));
+    shared = context.getOperatorStateStore().getUnionListState(
+        new ListStateDescriptor<>("shared", BytePrimitiveArraySerializer.INSTANCE));
+    if (keyGroups != null)
+      part = context.getKeyedStateStore().getState(
+          new ValueStateDescriptor<>("part", BytePrimitiveArraySerializer.INSTANCE));
   }
 
   @Override
@@ -125,7 +129,8 @@ final class StepOperator extends Fan {
   }
 
   @Override
-  public OperatorSnapshotFutures snapshotState(long checkpoint, long time, CheckpointOptions options, CheckpointStreamFactory factory) throws Exception {
+  public OperatorSnapshotFutures snapshotState(
+      long checkpoint, long time, CheckpointOptions options, CheckpointStreamFactory factory) throws Exception {
     isSavepoint = options.getCheckpointType().isSavepoint();
     isStopping = isSavepoint && ((SavepointType) options.getCheckpointType()).isSynchronous();
     return super.snapshotState(checkpoint, time, options, factory);

@@ -38,8 +38,11 @@ final class Subtask implements AutoCloseable {
     var gateway = task.getEnvironment().getOperatorCoordinatorEventGateway();
     OperatorID conductor = ConductorOperator.id();
     Step.Line line = message
-        -> Message.bytesOf(gateway.sendRequestToCoordinator(conductor, new SerializedValue<>(new Message(message))).get(PATIENCE_SECONDS, TimeUnit.SECONDS));
-    step = judged(() -> new Step(pack, node.index, info.getIndexOfThisSubtask(), info.getAttemptNumber(), state, line, task::isCanceled));
+        -> Message.bytesOf(gateway.sendRequestToCoordinator(conductor, new SerializedValue<>(new Message(message)))
+                .get(PATIENCE_SECONDS, TimeUnit.SECONDS));
+    step = judged(()
+                      -> new Step(pack, node.index, info.getIndexOfThisSubtask(), info.getAttemptNumber(), state, line,
+                          task::isCanceled));
     metrics = operatorMetrics.addGroup("erne");
   }
 
@@ -69,13 +72,18 @@ final class Subtask implements AutoCloseable {
     Map<List<String>, Long> sums = new HashMap<>();
     for (List<String> figure : step.figures()) sums.merge(figure.subList(0, 2), Long.valueOf(figure.get(2)), Long::sum);
     sums.forEach((key, value) -> {
-      if (figures.put(key, value) == null) metrics.addGroup("block", key.get(0)).gauge(key.get(1), (Gauge<Long>) () -> figures.get(key));
+      if (figures.put(key, value) == null)
+        metrics.addGroup("block", key.get(0)).gauge(key.get(1), (Gauge<Long>) () -> figures.get(key));
     });
   }
 
   /** Of all blocks, or 0. */
   long figure(String name) {
-    return figures.entrySet().stream().filter(entry -> entry.getKey().get(1).equals(name)).mapToLong(Map.Entry::getValue).sum();
+    return figures.entrySet()
+        .stream()
+        .filter(entry -> entry.getKey().get(1).equals(name))
+        .mapToLong(Map.Entry::getValue)
+        .sum();
   }
 
   @Override

@@ -33,7 +33,8 @@ final class Abi {
   static native void erne_job_graph(Pointer job, Pointer reply);
   static native void erne_job_splits(Pointer job, long node, byte[] known, long size, Pointer reply);
 
-  static native Pointer erne_step_open(Pointer job, long node, long subtask, long attempt, byte[] state, long size, Exchange exchange, Pointer context, Pointer reply);
+  static native Pointer erne_step_open(Pointer job, long node, long subtask, long attempt, byte[] state, long size,
+      Exchange exchange, Pointer context, Pointer reply);
   static native void erne_step_close(Pointer step);
   static native void erne_step_add_splits(Pointer step, byte[] splits, long size, Pointer reply);
   static native void erne_step_take(Pointer step, Pointer parcel, Pointer reply);

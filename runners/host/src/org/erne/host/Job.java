@@ -43,7 +43,8 @@ public final class Job implements AutoCloseable {
     if (pointer == null) {
       pointer = withDeepStack(() -> {
         try (Reply reply = new Reply()) {
-          return reply.checked(Abi.erne_job_open(pack.bytes, pack.bytes.length, pack.parallelism, pack.keyGroups, reply.pointer));
+          return reply.checked(
+              Abi.erne_job_open(pack.bytes, pack.bytes.length, pack.parallelism, pack.keyGroups, reply.pointer));
         }
       });
     }
@@ -53,7 +54,8 @@ public final class Job implements AutoCloseable {
   /** Erne's limits on nesting are for the stack of a native program, and a JVM's threads have less. */
   static <T> T withDeepStack(Supplier<T> work) {
     try {
-      return CompletableFuture.supplyAsync(work, task -> new Thread(null, task, "erne-planner", STACK_BYTES).start()).join();
+      return CompletableFuture.supplyAsync(work, task -> new Thread(null, task, "erne-planner", STACK_BYTES).start())
+          .join();
     } catch (CompletionException failure) {
       throw failure.getCause() instanceof ErneException ? (ErneException) failure.getCause() : failure;
     }

@@ -12,7 +12,8 @@ public final class Lists {
   private Lists() {}
 
   public static byte[] join(Collection<byte[]> items) {
-    ByteBuffer list = ByteBuffer.allocate(Math.toIntExact(items.stream().mapToLong(item -> Integer.BYTES + item.length).sum()));
+    ByteBuffer list =
+        ByteBuffer.allocate(Math.toIntExact(items.stream().mapToLong(item -> Integer.BYTES + item.length).sum()));
     for (byte[] item : items) list.putInt(item.length).put(item);
     return list.array();
   }

@@ -20,7 +20,10 @@ import java.util.Map;
  */
 final class NativeFiles {
   private static final String LIBRARY = "liberne.so";
-  /** RTLD_NOW and RTLD_NODELETE, and not JNA's RTLD_GLOBAL: its libraries keep threads, and their symbols to themselves. */
+  /**
+   * RTLD_NOW and RTLD_NODELETE, and not JNA's RTLD_GLOBAL: its libraries keep threads, and their symbols to
+   * themselves.
+   */
   private static final int OPEN_FLAGS = 0x1002;
 
   private NativeFiles() {}

@@ -30,7 +30,8 @@ public final class Pack implements Serializable {
 
   /** Plans the job that the flags of `erne run` describe, and prints its warnings. */
   public static byte[] bytesOf(String engine, String[] arguments) {
-    byte[] words = Lists.join(Arrays.stream(arguments).map(word -> word.getBytes(StandardCharsets.UTF_8)).collect(Collectors.toList()));
+    byte[] words = Lists.join(
+        Arrays.stream(arguments).map(word -> word.getBytes(StandardCharsets.UTF_8)).collect(Collectors.toList()));
     return Job.withDeepStack(() -> {
       try (Reply reply = new Reply()) {
         Abi.erne_pack(engine, words, words.length, reply.pointer);

@@ -43,7 +43,8 @@ public final class Step implements AutoCloseable {
     byte[] saved = Lists.join(List.of(Lists.join(state.shared), Lists.join(state.parts)));
     job = Job.open(pack);
     try {
-      pointer = reply.checked(Abi.erne_step_open(job.pointer(), node, subtask, attempt, saved, saved.length, exchange, null, reply.pointer));
+      pointer = reply.checked(Abi.erne_step_open(
+          job.pointer(), node, subtask, attempt, saved, saved.length, exchange, null, reply.pointer));
     } catch (ErneException failure) {
       reply.close();
       job.close();
@@ -70,7 +71,8 @@ public final class Step implements AutoCloseable {
   }
 
   public void take(Parcel parcel) {
-    Pointer own = parcel.pointer != null ? parcel.pointer
+    Pointer own = parcel.pointer != null
+        ? parcel.pointer
         : reply.checked(Abi.erne_parcel_decode(job.pointer(), parcel.bytes(), parcel.bytes().length, reply.pointer));
     Abi.erne_step_take(pointer, own, reply.pointer);
     if (parcel.pointer == null) Abi.erne_parcel_free(own);

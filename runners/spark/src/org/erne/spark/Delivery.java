@@ -20,8 +20,8 @@ import scala.runtime.AbstractFunction2;
 import scala.runtime.BoxedUnit;
 
 /**
- * Brings shipments to the driver. All come by one job of Spark, so they are of one run of each task, and the driver sees
- * none before it has all. Many go by its disk, in pieces.
+ * Brings shipments to the driver. All come by one job of Spark, so they are of one run of each task, and the driver
+ * sees none before it has all. Many go by its disk, in pieces.
  */
 final class Delivery {
   private static final int PIECE_BYTES = 16 << 20;
@@ -41,7 +41,8 @@ final class Delivery {
     try {
       spread.context().runJob(spread.rdd(), new Joining(), new Spooling(directory), ClassTag.apply(byte[].class));
       for (int index = 0; index < count; index++) {
-        for (byte[] piece : Lists.split(Files.readAllBytes(fileOf(directory, index)))) Lists.split(piece).forEach(receiver);
+        for (byte[] piece : Lists.split(Files.readAllBytes(fileOf(directory, index))))
+          Lists.split(piece).forEach(receiver);
       }
     } finally {
       for (int index = 0; index < count; index++) Files.deleteIfExists(fileOf(directory, index));
@@ -76,7 +77,8 @@ final class Delivery {
     @Override
     public Tuple2<Integer, byte[]> next() {
       List<byte[]> piece = new ArrayList<>();
-      for (long bytes = 0; bytes < PIECE_BYTES && shipments.hasNext(); bytes += piece.get(piece.size() - 1).length) piece.add(shipments.next());
+      for (long bytes = 0; bytes < PIECE_BYTES && shipments.hasNext(); bytes += piece.get(piece.size() - 1).length)
+        piece.add(shipments.next());
       return new Tuple2<>(number++, Lists.join(piece));
     }
   }
@@ -102,7 +104,8 @@ final class Delivery {
     }
   }
 
-  private static final class Joining extends AbstractFunction1<scala.collection.Iterator<byte[]>, byte[]> implements Serializable {
+  private static final class Joining
+      extends AbstractFunction1<scala.collection.Iterator<byte[]>, byte[]> implements Serializable {
     private static final long serialVersionUID = 1;
 
     @Override

@@ -12,7 +12,9 @@ import org.erne.host.Graph;
 import org.erne.host.Job;
 import org.erne.host.Pack;
 
-/** `spark-submit erne-spark.jar -c JOB`. `erne run --engine spark` has packed the job already, and gives `--pack FILE`. */
+/**
+ * `spark-submit erne-spark.jar -c JOB`. `erne run --engine spark` has packed the job already, and gives `--pack FILE`.
+ */
 public final class Main {
   private Main() {}
 

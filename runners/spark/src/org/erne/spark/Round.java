@@ -26,7 +26,8 @@ final class Round {
       JavaRDD<byte[]> assignments = spark.parallelize(gang.assignments, subtasks);
       JavaRDD<Tuple2<long[], byte[]>> given = gang.inputs.isEmpty()
           ? assignments.mapPartitions(own -> new Task(pack, own.next(), Collections.emptyIterator()))
-          : assignments.zipPartitions(inputOf(gang.node, subtasks, gang.inputs), (own, input) -> new Task(pack, own.next(), input));
+          : assignments.zipPartitions(
+                inputOf(gang.node, subtasks, gang.inputs), (own, input) -> new Task(pack, own.next(), input));
       outputs.add(JavaPairRDD.fromJavaRDD(new Unrepeatable<>(given.rdd()).toJavaRDD())
               .setName("Erne's node " + gang.node)
               .repartitionAndSortWithinPartitions(destinations, new Destinations.Order()));
@@ -43,7 +44,9 @@ final class Round {
   private JavaPairRDD<long[], byte[]> inputOf(int node, int subtasks, List<Integer> gangs) {
     JavaRDD<Tuple2<long[], byte[]>> merged = null;
     for (int gang : gangs) {
-      JavaRDD<Tuple2<long[], byte[]>> own = PartitionPruningRDD.create(outputs.get(gang).rdd(), new Within(destinations.first(node), subtasks)).toJavaRDD();
+      JavaRDD<Tuple2<long[], byte[]>> own =
+          PartitionPruningRDD.create(outputs.get(gang).rdd(), new Within(destinations.first(node), subtasks))
+              .toJavaRDD();
       merged = merged == null ? own : merged.zipPartitions(own, Merge::new);
     }
     return JavaPairRDD.fromJavaRDD(merged);
