@@ -15,6 +15,13 @@ from pathlib import Path
 DYNAMIC, DYNAMIC_SYMBOLS, VERSIONS_DEFINED, VERSIONS_NEEDED = 6, 11, 0x6FFFFFFD, 0x6FFFFFFE
 NEEDED, OWN_NAME, RPATH, RUNPATH = 1, 14, 15, 29
 GLOBAL, UNIQUE = 1, 10
+# MySQL's client loads these when a server asks for them. Erne has it look beside itself.
+LOGIN_PLUGINS = ["caching_sha2_password", "sha256_password", "client_ed25519", "mysql_clear_password", "parsec"]
+MACHINE_CERTIFICATES = {
+    b"/ssl/cacert.pem": b"/etc/ssl/certs/ca-certificates.crt",
+    b"/ssl/cert.pem": b"/etc/ssl/certs/ca-certificates.crt",
+    b"/ssl/certs": b"/etc/ssl/certs",
+}
 
 
 def elf_hash(name: bytes) -> int:
@@ -64,6 +71,14 @@ class Library:
                 entry += step
             at += following
 
+    def forget(self, environment: bytes) -> None:
+        """Another machine lacks the environment, and must load nothing from whatever it has at that path."""
+        for own, machines in MACHINE_CERTIFICATES.items():
+            # conda leaves null bytes after each path that it has filled in.
+            old = (environment + own).ljust(len(machines), b"\0") + b"\0"
+            self.content = self.content.replace(old, machines.ljust(len(old), b"\0"))
+        self.content = self.content.replace(environment + b"/", b"/dev/null/".ljust(len(environment) + 1, b"_"))
+
     def make_private(self, bundled: set[bytes], prefix: bytes) -> None:
         for at in self.entries(NEEDED, OWN_NAME):
             if self.text(at) in bundled:
@@ -98,6 +113,7 @@ def bundle(library: Path, environment: Path, directory: Path) -> list[Path]:
     identity = " ".join(f"{path.name} {path.stat().st_size}" for path in needed.values())
     prefix = "e" + hashlib.sha256(identity.encode()).hexdigest()[:2]
     sources = {prefix + name.removeprefix("lib"): path for name, path in needed.items()} | {library.name: library}
+    sources |= {f"{name}.so": environment / f"lib/mariadb/plugin/{name}.so" for name in LOGIN_PLUGINS}
     directory.mkdir(parents=True, exist_ok=True)
     for stale in {path.name for path in directory.iterdir()} - sources.keys():
         (directory / stale).unlink()
@@ -111,6 +127,8 @@ def bundle(library: Path, environment: Path, directory: Path) -> list[Path]:
         )
         own = Library(part.read_bytes())
         own.make_private({name.encode() for name in needed}, prefix.encode())
+        for path in (environment.absolute(), environment.resolve()):
+            own.forget(bytes(path))
         part.write_bytes(own.content)
         part.replace(target)
     return [directory / name for name in sources]

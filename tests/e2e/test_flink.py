@@ -39,7 +39,9 @@ def savepoint(flink, job_id, directory):
             and flink.ask(f"/jobs/{job_id}/savepoints/{trigger}")["operation"]
         )
     )
-    return flink.ask(f"/jobs/{job_id}/savepoints/{trigger}")["operation"]["location"]
+    operation = flink.ask(f"/jobs/{job_id}/savepoints/{trigger}")["operation"]
+    assert "location" in operation, operation["failure-cause"]["stack-trace"]
+    return operation["location"]
 
 
 def test_a_killed_task_manager_and_two_rescalings_lose_and_double_nothing(work, flink, on):
@@ -127,9 +129,11 @@ def test_the_jar_works_with_plain_flink_run(work, flink):
     assert done.returncode != 0 and "did you mean `FakeSource`" in done.stderr
 
 
-def test_the_library_is_loaded_once_with_its_own_runtime(work, flink, on):
+def test_the_library_is_loaded_once_with_its_own_runtime(work, flink, on, mysql):
+    database = mysql.new_database()
     for _ in range(2):
-        on.run(work, job(counter(1), env="parallelism = 4"))
+        on.run(work, job(counter(1), jdbc_sink(database, "t"), env="parallelism = 4"))
+    assert database.sql("SELECT count(*) FROM t") == ["4"]
     for process in (flink.manager, *flink.workers):
         maps = [line.split() for line in Path(f"/proc/{process.running.pid}/maps").read_text().splitlines()]
         code = [Path(line[-1]).name for line in maps if "x" in line[1] and "erne-native" in line[-1]]
@@ -235,7 +239,7 @@ def test_a_bucket_is_marked_once_all_partitions_have_passed_it(work, on, kafka):
         work,
         job(
             source,
-            file_sink(options='event_time = t, time_bucket = "HH", success_file = true'),
+            file_sink(options='event_time = t, time_bucket = "yyyy-MM-dd-HH", success_file = true'),
             env=f"{STREAMING}, parallelism = 2",
         ),
     )
@@ -252,7 +256,7 @@ def test_a_bucket_is_marked_once_all_partitions_have_passed_it(work, on, kafka):
     send(1, "02:10")
     wait_until(while_running(process, lambda: list(work.path.rglob("_SUCCESS"))))
     stop(process)
-    assert [path.parent.name for path in work.path.rglob("_SUCCESS")] == ["01"]
+    assert [path.parent.name for path in work.path.rglob("_SUCCESS")] == ["2020-03-01-01"]
 
 
 def test_the_adaptive_scheduler_is_refused(work):

@@ -1,10 +1,12 @@
 #include "database/mysql/client.h"
 
+#include <dlfcn.h>
 #include <re2/re2.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "database/mysql/mysql.h"
 
@@ -106,6 +108,15 @@ enum_field_types bound_type(const Type& type) {
   return type.kind() == Kind::Bytes ? MYSQL_TYPE_BLOB : MYSQL_TYPE_STRING;
 }
 
+/// On a cluster, the client's login plugins lie beside it and not where it was built to look.
+std::optional<fs::path> bundled_plugins() {
+  Dl_info library{};
+  if (::dladdr(mysql_get_client_info(), &library) == 0) return std::nullopt;
+  fs::path directory = fs::path(library.dli_fname).parent_path();
+  std::error_code ignored;
+  return fs::exists(directory / "caching_sha2_password.so", ignored) ? std::optional(directory) : std::nullopt;
+}
+
 }  // namespace
 
 Result<ConnectionPtr> connect_mysql(const Address& address) { return MySqlClient::open(address); }
@@ -134,6 +145,8 @@ Result<std::unique_ptr<MySqlClient>> MySqlClient::open(const Address& address,
                                      {"sslpassword", MARIADB_OPT_TLS_PASSPHRASE}}) {
     if (!parameter(name).empty()) mysql_options(raw, option, parameter(name).c_str());
   }
+  static const std::optional<fs::path> kPlugins = bundled_plugins();
+  if (kPlugins) mysql_options(raw, MYSQL_PLUGIN_DIR, kPlugins->c_str());
   mysql_options(raw, MYSQL_SET_CHARSET_NAME, "utf8mb4");
   if (mysql_real_connect(raw, address.host.c_str(), address.user.c_str(), address.password.c_str(),
                          address.database.empty() ? nullptr : address.database.c_str(), address.port, nullptr,
