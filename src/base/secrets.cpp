@@ -57,8 +57,9 @@ std::string Secrets::masked(std::string_view text) const {
 }
 
 bool is_secret_name(std::string_view name) {
-  constexpr auto kMarks = std::to_array<std::string_view>({"encryptionkey", "password", "passwd", "secret", "token",
-                                                           "accesskey", "apikey", "jaas", "credential", "privatekey"});
+  constexpr auto kMarks =
+      std::to_array<std::string_view>({"encryptionkey", "password", "passwd", "secret", "token", "accesskey", "apikey",
+                                       "jaas", "credential", "privatekey", "accountkey"});
   constexpr auto kNames =
       std::to_array<std::string_view>({"auth", "xauth", "pwd", "authorization", "proxyauthorization", "cookie"});
   std::string plain = to_lower(name);

@@ -11,6 +11,7 @@ struct erne_conductor {  // NOLINT(readability-identifier-naming): as in the C h
   std::optional<erne::cluster::Podium> podium;
   std::unique_ptr<erne::hosted::Conductor> conductor;
   std::optional<erne::cluster::FlinkState> state;
+  bool has_checkpoint = false;
   const erne::cluster::Site* site = nullptr;
 
   void say(const std::string& text) {
@@ -30,7 +31,7 @@ Result<std::string> hear_message(erne_conductor& own, std::string_view message) 
   ERNE_ASSIGN(const hosted::Report report, hosted::Report::decode(message.substr(message.empty() ? 0 : 1)));
   const hosted::Reply reply = own.conductor->hear(report);
   // Flink removes the checkpoints once the sources have ended.
-  if (reply.is_finished && own.state) ERNE_TRY(own.state->set(cluster::FlinkState::Mark::Finished));
+  if (reply.is_finished && own.state) ERNE_TRY(own.state->mark_finished());
   return reply.encode();
 }
 
@@ -70,9 +71,12 @@ void erne_conductor_begin(erne_conductor* conductor, uint64_t checkpoint, erne_r
 }
 
 void erne_conductor_complete(erne_conductor* conductor, uint64_t checkpoint, erne_reply* reply) {
-  answer(reply, conductor->site, [&] {
+  answer(reply, conductor->site, [&]() -> Status {
+    // Before a follower hears of it, and would write the same file.
+    if (conductor->state && !conductor->has_checkpoint) ERNE_TRY(conductor->state->mark_started(checkpoint));
+    conductor->has_checkpoint = true;
     conductor->conductor->complete_checkpoint(checkpoint);
-    return conductor->state ? conductor->state->set(cluster::FlinkState::Mark::Started) : Status();
+    return {};
   });
 }
 

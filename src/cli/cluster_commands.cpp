@@ -24,10 +24,11 @@ ExitStatus follow_on_flink(cluster::Site& site, const ClusterArguments& given, T
   const Result<std::optional<cluster::FlinkOutcome>> outcome = cluster::run_on_flink(site, run, host);
   if (!outcome) terminal.say(render(outcome.error()));
   if (!outcome || !*outcome) return outcome ? kDone : status_of_failure(outcome.error());
-  const auto& [result, failure] = **outcome;
+  const auto& [result, failure, has_savepoint] = **outcome;
   terminal.say(failure);
   terminal.say(summarize(site.deployment.job, result, std::chrono::steady_clock::now() - started));
-  terminal.say(advice_on_resuming(result, site.pack.arguments.state_directory.has_value()));
+  terminal.say(has_savepoint ? "With --from-savepoint, it goes on from there\n"
+                             : advice_on_resuming(result, site.pack.arguments.state_directory.has_value()));
   return failure.empty() ? kDone : kFailed;
 }
 

@@ -78,7 +78,7 @@ Status check_engine_flags(const CLI::App& run, const JobArguments& job) {
   std::vector<std::string> unfit =
       job.engine == Engine::Local ? std::vector<std::string>{"--address", "--property"} : of_server;
   if (job.engine != Engine::Flink) unfit.emplace_back("--from-savepoint");
-  if (job.engine == Engine::Spark) unfit.emplace_back("--async");
+  if (job.engine == Engine::Spark) unfit.insert(unfit.end(), {"--async", "--ca-file"});
   for (const std::string& flag : unfit) {
     if (run.count(flag) > 0)
       return error("usage", "{} does not go with --engine {}", flag, kEngineNames[static_cast<size_t>(job.engine)])

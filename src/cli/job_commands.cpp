@@ -38,6 +38,7 @@ ExitStatus check_command(const JobArguments& arguments, bool connects) {
   const std::unique_ptr<LoadedJob> loaded = load_job(strict, true, terminal);
   if (!loaded) return terminal.world_has_failed ? kFailed : kInvalid;
   Diagnostics found;
+  set_properties(arguments, loaded->job->properties, terminal.secrets, found);
   cluster::try_layout(*loaded->job, arguments.engine, found);
   if (connects) rehearsal::probe(*loaded->job, found);
   terminal.say(found.render());

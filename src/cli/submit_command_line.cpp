@@ -78,6 +78,7 @@ void SubmitCommandLine::add_commands(CLI::App& app, JobArguments& job) {
           ->prefix_command();
   for (CLI::App* command : {flink_sql, spark}) {
     add_surroundings(*command, job);
+    command->get_option("--variable")->description("A value for ${name} in the settings; may be repeated");
     command->add_flag("--lineage,!--no-lineage", wants_lineage_,
                       "Whether it reports its lineage; by default as lineage.enable says");
   }

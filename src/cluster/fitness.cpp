@@ -43,6 +43,11 @@ void check_for_flink(const Job& job, hosted::Layout& layout, Diagnostics& diagno
       diagnostics.fail(error("bad-value", "`{}` must be a number from 1 on", name).at(span_in_env(job, name)));
     *number = std::clamp<int64_t>(value, 1, kMostParallelism);
   }
+  if (layout.key_groups > kMostKeyGroups && job.properties.contains("pipeline.max-parallelism"))
+    diagnostics.note(error("ignored-option",
+                           "a policy has {} key groups at most, whatever `pipeline.max-parallelism` says",
+                           kMostKeyGroups)
+                         .at(span_in_env(job, "pipeline.max-parallelism")));
   if (layout.key_groups == 0 || layout.key_groups > kMostKeyGroups) layout.key_groups = kMostKeyGroups;
 }
 
@@ -82,6 +87,11 @@ void note_placement_on_spark(const Job& job, const hosted::Topology& topology, D
                              "{} keeps its connection open, so it runs in Spark's driver, with all that reads it",
                              stage.plugin->name)
                            .at(stage.span));
+    if (node.role == hosted::Node::Role::Operator && job.settings.mode == JobMode::Streaming)
+      diagnostics.note(
+          error("on-driver", "in STREAMING, {} runs in Spark's driver, with all that reads it", stage.plugin->name)
+              .at(stage.span)
+              .with_help("a Sql transform would run on the executors, and Flink spreads both"));
     if (node.role == hosted::Node::Role::Source && !node.is_on_driver && job.settings.mode == JobMode::Batch)
       note_unused("checkpoint.interval", "Spark reads all of a BATCH job's input in one round");
     if (node.role == hosted::Node::Role::Writer && !node.is_on_driver && job.settings.mode == JobMode::Streaming)

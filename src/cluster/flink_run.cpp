@@ -10,7 +10,6 @@
 namespace erne::cluster {
 namespace {
 
-using Mark = FlinkState::Mark;
 using End = RunResult::End;
 
 /// A job's failure reads best without Java's wrapping.
@@ -35,7 +34,7 @@ class Submission {
     const std::optional<std::string>& path = site_.pack.arguments.state_directory;
     if (path) {
       ERNE_ASSIGN(lock_, StateDirectory::open(*path));
-      if (state_ && state_->has(Mark::Finished)) return FlinkOutcome{{End::FinishedBefore}};
+      if (state_ && state_->has_finished()) return FlinkOutcome{{End::FinishedBefore}};
     }
     ERNE_ASSIGN(const std::string version, cluster_.version());
     if (!version.starts_with("2."))
@@ -43,6 +42,9 @@ class Submission {
     ERNE_ASSIGN(cluster_settings_, cluster_.settings());
     ERNE_TRY(check_scheduler());
     ERNE_ASSIGN(const bool is_running, find_earlier_run());
+    if (is_running && run_.savepoint)
+      return error("usage", "the job of this state still runs, as {}, and a savepoint is given too", job_id_)
+          .with_help("leave out --from-savepoint to follow it, or stop it first");
     if (!is_running) ERNE_TRY(submit());
     run_.say(fmt::format("Job {} {} on {} as {}\n", site_.deployment.job.settings.name,
                          is_running ? "still runs" : "runs", cluster_.name(), job_id_));
@@ -69,9 +71,11 @@ class Submission {
     ERNE_ASSIGN(const flink::JobStatus status, cluster_.status(job_id_));
     if (!status.state.empty()) return !status.has_ended();
     if (earlier->address == cluster_.name()) return false;
-    const flink::JobStatus there =
-        flink::Cluster(earlier->address, run_.authority_file).status(job_id_).value_or(flink::JobStatus());
-    if (there.state.empty() || there.has_ended()) return false;
+    const Result<flink::JobStatus> there = flink::Cluster(earlier->address, run_.authority_file).status(job_id_);
+    if (!there)
+      return error("state-locked", "the job of this state may still run, as {}: {}", job_id_, there.error().message)
+          .with_help(fmt::format("if that cluster is gone, remove {}", state_ ? state_->record().string() : ""));
+    if (there->state.empty() || there->has_ended()) return false;
     return error("state-locked", "the job of this state still runs on {}, as {}", earlier->address, job_id_)
         .with_help("stop it there first");
   }
@@ -81,13 +85,15 @@ class Submission {
     if (checkpoint && run_.savepoint)
       return error("usage", "the state directory has a checkpoint to go on from, and a savepoint is given too")
           .with_help("leave out --from-savepoint, or give the job a new state directory");
-    if (state_ && !checkpoint && !run_.savepoint && state_->has(Mark::Started))
+    if (state_ && !checkpoint && !run_.savepoint && state_->has_started())
       return error("state-lost", "this job has run before, and {} has no checkpoint of it",
                    state_->checkpoints().string())
           .with_help(
               "if Flink stopped it with a savepoint, name that with --from-savepoint; every machine of the cluster "
               "must see the state directory");
     if (!checkpoint && !run_.savepoint) return {};
+    // Numbers go on from the savepoint's, which may be below those of what is left.
+    if (state_ && !checkpoint) ERNE_TRY(remove_tree(state_->checkpoints()));
     const std::string from = checkpoint ? checkpoint->string() : *run_.savepoint;
     properties["execution.state-recovery.path"] =
         from.contains(':') ? from : "file:" + (fs::path(site_.pack.directory) / from).string();
@@ -166,7 +172,9 @@ class Submission {
       }
     }
     if (run_.show) run_.show({bulletin_.rows_read, bulletin_.rows_written});
-    if (state_ && bulletin_.checkpoint > 0) ERNE_TRY(state_->set(Mark::Started));
+    // The JobManager marks that too, but may not see this directory.
+    if (state_ && bulletin_.checkpoint > 0 && !state_->has_started())
+      ERNE_TRY(state_->mark_started(bulletin_.checkpoint));
     return true;
   }
 
@@ -211,7 +219,8 @@ class Submission {
       outcome.failure =
           worded_failure(flink::root_cause(cluster_.last_failure(job_id_).value_or("the job has failed")));
     if (state == "CANCELED" && !host_.stopping()) run_.say("The job was canceled on the cluster\n");
-    if (state_ && has_finished) ERNE_TRY(state_->set(Mark::Finished));
+    outcome.has_savepoint = state == "FINISHED" && !has_finished;
+    if (state_ && has_finished) ERNE_TRY(state_->mark_finished());
     return outcome;
   }
 

@@ -20,6 +20,8 @@ struct FlinkOutcome {
   RunResult result;
   /// As the cluster has worded it.
   std::string failure;
+  /// Flink has stopped it, and has removed its checkpoints.
+  bool has_savepoint = false;
 };
 
 /// Submits the job, or finds it still running from an earlier call with the same state, and follows it to its end.

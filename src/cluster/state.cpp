@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::string_view kRecordMark = "ERNEFLNK";
 constexpr uint64_t kRecordVersion = 1;
+constexpr size_t kLargestFile = 65536;
 
 std::vector<fs::path> entries_of(const fs::path& directory) {
   std::vector<fs::path> entries;
@@ -33,37 +34,41 @@ Status check_engine_of_state(const fs::path& directory, Engine engine) {
 }
 
 Result<std::optional<FlinkState::Record>> FlinkState::read() const {
-  constexpr size_t kLargest = 65536;
-  const fs::path file = path_ / "job";
+  const fs::path file = record();
   if (std::error_code ignored; !fs::exists(file, ignored)) return std::nullopt;
-  ERNE_ASSIGN(const std::string bytes, read_file(file, kLargest));
+  ERNE_ASSIGN(const std::string bytes, read_file(file, kLargestFile));
   Result<Deserializer> in = unsealed(kRecordMark, bytes);
   if (!in) return error(in.error().code, "cannot use {}: {}", file.string(), in.error().message);
   ERNE_TRY(in->expect_version(kRecordVersion, file.native()));
-  Record record{in->count(), in->owned_text(), in->owned_text()};
+  Record saved{in->count(), in->owned_text(), in->owned_text()};
   ERNE_TRY(in->finish(file.native()));
-  return record;
+  return saved;
 }
 
 Status FlinkState::write(const Record& record) const {
   ERNE_TRY(make_directories(path_));
-  return replace_file(path_ / "job", sealed(kRecordMark, Serializer()
-                                                             .count(kRecordVersion)
-                                                             .count(record.job_id)
-                                                             .text(record.flink_job_id)
-                                                             .text(record.address)
-                                                             .take()));
+  return replace_file(this->record(), sealed(kRecordMark, Serializer()
+                                                              .count(kRecordVersion)
+                                                              .count(record.job_id)
+                                                              .text(record.flink_job_id)
+                                                              .text(record.address)
+                                                              .take()));
 }
 
-bool FlinkState::has(Mark mark) const {
+bool FlinkState::has(std::string_view mark) const {
   std::error_code ignored;
-  return fs::exists(path_of(mark), ignored);
+  return fs::exists(path_ / mark, ignored);
 }
 
-Status FlinkState::set(Mark mark) const {
-  if (has(mark)) return {};
+Status FlinkState::mark_started(uint64_t checkpoint) const {
   ERNE_TRY(make_directories(path_));
-  ERNE_TRY(File::open(path_of(mark), O_WRONLY | O_CREAT));
+  return replace_file(path_ / "started", std::to_string(checkpoint));
+}
+
+Status FlinkState::mark_finished() const {
+  if (has_finished()) return {};
+  ERNE_TRY(make_directories(path_));
+  ERNE_TRY(File::open(path_ / "finished", O_WRONLY | O_CREAT));
   return sync_directory(path_);
 }
 
@@ -82,7 +87,8 @@ Result<std::optional<fs::path>> FlinkState::latest_checkpoint() const {
         latest.emplace(*number, entry);
     }
   }
-  if (!latest) return std::nullopt;
+  ERNE_ASSIGN(const std::string started, has_started() ? read_file(path_ / "started", kLargestFile) : "0");
+  if (!latest || latest->first < parse_integer(started).value_or(INT64_MAX)) return std::nullopt;
   for (const fs::path& run : runs) {
     if (run != latest->second.parent_path()) ERNE_TRY(remove_tree(run));
   }

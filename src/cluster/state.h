@@ -17,22 +17,25 @@ class FlinkState {
     std::string flink_job_id;
     std::string address;
   };
-  /// Flink removes checkpoints when a job ends well, so these tell that from a job that never began.
-  enum class Mark : uint8_t { Started, Finished };
 
   explicit FlinkState(const fs::path& state_directory) : path_(state_directory / "flink") {}
 
   [[nodiscard]] Result<std::optional<Record>> read() const;
   [[nodiscard]] Status write(const Record& record) const;
-  [[nodiscard]] bool has(Mark mark) const;
-  [[nodiscard]] Status set(Mark mark) const;
+  /// Flink removes a run's checkpoints when it ends well, so these tell that from a job that never began.
+  [[nodiscard]] bool has_started() const { return has("started"); }
+  [[nodiscard]] bool has_finished() const { return has("finished"); }
+  /// Each run names one of its checkpoints. Those of earlier runs are then behind what was committed.
+  [[nodiscard]] Status mark_started(uint64_t checkpoint) const;
+  [[nodiscard]] Status mark_finished() const;
 
+  [[nodiscard]] fs::path record() const { return path_ / "job"; }
   [[nodiscard]] fs::path checkpoints() const { return path_ / "checkpoints"; }
   /// Also removes what earlier runs have left beside it.
   [[nodiscard]] Result<std::optional<fs::path>> latest_checkpoint() const;
 
  private:
-  [[nodiscard]] fs::path path_of(Mark mark) const { return path_ / (mark == Mark::Started ? "started" : "finished"); }
+  [[nodiscard]] bool has(std::string_view mark) const;
 
   fs::path path_;
 };

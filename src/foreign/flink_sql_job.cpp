@@ -23,6 +23,7 @@ struct Progress {
   enum class Step : uint8_t { Named, Submitted, Announced, Ended };
 
   std::string job_id = flink::random_job_id();
+  std::string address;
   uint64_t script_hash = 0;
   Step step = Step::Named;
   Instant submitted;
@@ -32,6 +33,7 @@ struct Progress {
     Serializer out;
     out.count(kVersion)
         .text(job_id)
+        .text(address)
         .count(script_hash)
         .count(std::to_underlying(step))
         .integer(submitted.time_since_epoch().count());
@@ -43,6 +45,7 @@ struct Progress {
     ERNE_ASSIGN(Deserializer in, unsealed(kMark, bytes));
     ERNE_TRY(in.expect_version(kVersion, kName));
     Progress saved{in.owned_text(),
+                   in.owned_text(),
                    in.count(),
                    static_cast<Step>(in.count()),
                    Instant(Instant::duration(in.integer())),
@@ -67,7 +70,13 @@ class Shepherd {
         settings_,
         progress_.step >= Step::Announced && !settings_.is_lineage_disabled ? lineage_receivers(settings_) : receivers,
         order_.state_directory, [this](const Error& warning) { follower_.warn(warning, Severity::Warning); });
-    if (progress_.step == Step::Ended) return progress_.end;
+    if (progress_.step == Step::Ended) {
+      follower_.warn(error("ended-before", "the job of this state had already ended, and is not submitted again")
+                         .with_help("to run the script once more, give it a new state directory"),
+                     Severity::Note);
+      return progress_.end;
+    }
+    ERNE_TRY(check_cluster());
     if (progress_.step == Step::Named) ERNE_TRY(submit(receivers));
     follower_.submitted(progress_.job_id, cluster_.name());
     if (progress_.step == Step::Submitted) ERNE_TRY(announce(runs));
@@ -84,6 +93,7 @@ class Shepherd {
   Status load() {
     std::string all;
     for (const SqlScript::Statement& statement : order_.script.statements) all += statement.text + ";";
+    for (const auto& [name, value] : order_.script.properties) all += fmt::format("{}={};", name, value);
     const uint64_t hash = progress_.script_hash = stable_hash(all);
     if (!order_.state_directory) return {};
     ERNE_ASSIGN(lock_, StateDirectory::open(*order_.state_directory));
@@ -94,6 +104,21 @@ class Shepherd {
     return error("state-mismatch", "{} holds the state of other SQL, which is Flink's job {}",
                  order_.state_directory->string(), progress_.job_id)
         .with_help("give this job a state directory of its own");
+  }
+
+  Result<bool> is_there() {
+    return cluster_.status(progress_.job_id).transform([](const flink::JobStatus& own) { return !own.state.empty(); });
+  }
+
+  /// One cluster may have two addresses.
+  Status check_cluster() {
+    const std::string earlier = std::exchange(progress_.address, cluster_.name());
+    if (earlier.empty() || earlier == cluster_.name()) return {};
+    ERNE_ASSIGN(const bool is_known, is_there());
+    if (is_known) return {};
+    return error("state-mismatch", "the job {} went to {}, and {} does not know it", progress_.job_id, earlier,
+                 cluster_.name())
+        .with_help("follow it there, or give this job a state directory of its own");
   }
 
   Status reach(Step step) {
@@ -109,8 +134,14 @@ class Shepherd {
     // Once it has begun, a submission is seen through, so that it is known whether there is a job.
     ERNE_ASSIGN(const FlinkClient client, FlinkClient::find(order_.home, [] { return true; }));
     ERNE_TRY(cluster_.version());
-    const auto is_there = [&] { return !cluster_.status(progress_.job_id).value_or(flink::JobStatus()).state.empty(); };
-    if (is_there()) return reach(Step::Submitted);
+    ERNE_ASSIGN(const bool was_there, is_there());
+    if (was_there) return reach(Step::Submitted);
+    constexpr std::chrono::hours kMemoryOfCluster{1};
+    if (progress_.submitted != Instant() && wall_time() - progress_.submitted > kMemoryOfCluster)
+      return error("state-lost",
+                   "the job {} was being submitted over an hour ago, and {} may have run and forgotten it",
+                   progress_.job_id, cluster_.name())
+          .with_help("if its output shows that it did not run, submit it with a new state directory");
     progress_.submitted = wall_time();
     ERNE_TRY(reach(Step::Named));
     SqlScript script = order_.script;
@@ -120,7 +151,9 @@ class Shepherd {
     if (adds_listener) script.secrets.add(receivers[0].token);
     Status submitted =
         client.submit(script, adds_listener ? flink_listener(receivers[0]) : Properties(), order_.address);
-    if (submitted || is_there()) return reach(Step::Submitted);
+    const Result<bool> has_arrived = submitted ? true : is_there();
+    if (!has_arrived) return submitted;
+    if (*has_arrived) return reach(Step::Submitted);
     // The script is free to be mended.
     if (order_.state_directory) ERNE_TRY(remove_tree(*order_.state_directory / kFileName));
     return submitted;

@@ -12,6 +12,7 @@ namespace erne::foreign {
 namespace {
 
 constexpr std::string_view kListeners = "spark.extraListeners";
+constexpr std::string_view kRedaction = "spark.redaction.regex";
 constexpr std::string_view kPropertiesFlag = "--properties-file";
 
 /// The options before the application, whose own arguments are none of Spark's.
@@ -90,6 +91,13 @@ Result<SparkCommand> with_properties(std::vector<std::string> arguments, const P
   }
   SparkCommand command;
   if (!secrets.empty()) {
+    // Spark shows every other property in its pages and its event log.
+    if (const auto own = options.set.find(std::string(kRedaction)); own == options.set.end()) {
+      secrets += fmt::format("{} (?i)secret|password|token|access[.]?key|apikey\n", kRedaction);
+    } else if (!to_lower(own->second).contains("apikey")) {
+      diagnostics.warn(error("token-shown", "`{}` is set already, so Spark's pages may show the token", kRedaction)
+                           .with_help("add |apiKey to it"));
+    }
     ERNE_ASSIGN(auto file, memory_file(in_force + "\n\n" + secrets));
     // Spark takes the last that is named.
     added.insert(added.end(), {std::string(kPropertiesFlag), file.second});

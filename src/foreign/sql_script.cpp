@@ -93,7 +93,13 @@ Status set_property(std::span<const Token> tokens, const Span& place, SqlScript&
   return {};
 }
 
-Status add_statement(std::span<const Token> tokens, SqlScript& script) {
+bool changes_what_lasts(std::span<const Token> tokens) {
+  if (take_words(tokens, {"DROP", "TEMPORARY"})) return false;
+  return std::ranges::any_of(std::array{"DROP", "ALTER", "TRUNCATE", "CALL", "DELETE", "UPDATE"},
+                             [&](std::string_view word) { return take_words(tokens, {word}); });
+}
+
+Status add_statement(std::span<const Token> tokens, bool& has_insert, SqlScript& script) {
   // All inserts of a script are one job, so the brackets of a statement set say nothing more.
   if (!take_words(tokens, {"EXECUTE", "STATEMENT", "SET", "BEGIN"}) &&
       !take_words(tokens, {"BEGIN", "STATEMENT", "SET"}) && tokens.size() == 1)
@@ -103,11 +109,22 @@ Status add_statement(std::span<const Token> tokens, SqlScript& script) {
   const Span span = tokens[0].span.through(tokens.back().span);
   if (take_words(tokens, {"SET"})) return set_property(tokens, span, script);
   if (take_words(tokens, {"RESET"})) {
-    std::erase_if(script.properties, [&](const auto& entry) {
-      return tokens.empty() || (tokens[0].form == Token::Form::Text && tokens[0].unquoted() == entry.first);
-    });
+    if (tokens.empty()) {
+      script.properties.clear();
+    } else {
+      script.properties.erase(tokens[0].form == Token::Form::Text
+                                  ? tokens[0].unquoted()
+                                  : std::string(tokens[0].span.through(tokens.back().span).text()));
+    }
     return {};
   }
+  if (has_insert && changes_what_lasts(tokens))
+    return error("unsupported",
+                 "this {} would run before the INSERT above it, since all INSERTs start last, as one job",
+                 tokens[0].span.text())
+        .at(tokens[0].span)
+        .with_help("move it above the first INSERT, or into a script that is submitted afterwards");
+  has_insert = has_insert || take_words(tokens, {"INSERT"});
   script.statements.push_back({std::string(span.text()), span});
   return {};
 }
@@ -121,17 +138,19 @@ Result<SqlScript> SqlScript::parse(const SourcePtr& file) {
   const auto read = [&]() -> Status {
     ERNE_ASSIGN(const std::vector<Token> tokens, tokens_of(file));
     find_secrets(tokens, script);
+    bool has_insert = false;
     for (std::span<const Token> rest = tokens; !rest.empty();) {
       const size_t length =
           std::ranges::find(rest, ";", [](const Token& token) { return token.span.text(); }) - rest.begin();
-      ERNE_TRY(add_statement(rest.first(length), script));
+      ERNE_TRY(add_statement(rest.first(length), has_insert, script));
       rest = rest.subspan(std::min(length + 1, rest.size()));
     }
     return {};
   };
   // A line is never quoted, since after a stray quote nothing tells which part of it is a password.
   if (const Status done = read(); !done)
-    return error(done.error().code, "{}: {}", place_text(done.error().span), done.error().message);
+    return error(done.error().code, "{}: {}", place_text(done.error().span), done.error().message)
+        .with_help(done.error().help);
   if (script.statements.empty())
     return error("missing-section", "{} has no statement", file->name).with_help("a job needs an INSERT");
   return script;

@@ -1,5 +1,6 @@
 """What holds on Flink and on Spark alike."""
 
+import bisect
 import json
 import re
 import signal
@@ -214,12 +215,42 @@ WINDOW = 'Policy { query = "from rows#window.length(2) select sum(id) as n inser
         ("run --engine flink -D fast", job(counter(1)), "-D needs NAME=VALUE"),
         ("run --engine flink", job(counter(1)), "give --address HOST:PORT, or set FLINK_HOME"),
         ("run --engine spark --from-savepoint x", job(counter(1)), "--from-savepoint does not go with --engine spark"),
+        ("run --engine spark --ca-file x", job(counter(1)), "--ca-file does not go with --engine spark"),
+        ("run --check --engine flink -D execution.runtime-mode=BATCH", job(counter(1)), "`execution.runtime-mode`"),
         ("run --address x", job(counter(1)), "--address does not go with --engine local"),
     ],
 )
 def test_what_cannot_run_is_refused_before_submission(work, arguments, text, message):
     command, *flags = arguments.split()
     assert message in work.run(text, *flags, command=command, status=2).stderr
+
+
+@pytest.mark.parametrize(("option", "subtasks"), [("", "4 subtasks"), ("parallelism = 1", "1 subtask")])
+def test_a_block_keeps_its_own_parallelism_whatever_the_cluster_says(work, option, subtasks):
+    work.write("in/a", "")
+    env = "flink.parallelism.default = 4, flink.pipeline.max-parallelism = 720"
+    done = work.run(
+        job(file_source("id = int", options=option), file_sink(), env=env), "--engine", "flink", command="explain"
+    )
+    assert f"Source[0]-LocalFile: {subtasks}\n" in done.stdout and "128 key groups at most" in done.stderr
+
+
+def test_the_deepest_expressions_fit_the_stacks_of_a_worker(work, engine):
+    def text(sql_depth, policy_depth, out):
+        query = f"select {'abs(' * sql_depth}id{')' * sql_depth} as id from rows"
+        rule = f"from deep[{'(1 + ' * policy_depth}id{')' * policy_depth} > 0] select id insert into kept"
+        transforms = f'Sql {{ plugin_output = deep, query = "{query}" }}\nPolicy {{ query = "{rule}" }}'
+        return job(counter(2, "plugin_output = rows"), file_sink(path=out), transforms)
+
+    def deepest(job_at):
+        return bisect.bisect(
+            range(1, 2000), 0, key=lambda depth: work.run(job_at(depth), command="check", status=None).returncode
+        )
+
+    depths = deepest(lambda depth: text(depth, 1, "out")), deepest(lambda depth: text(1, depth, "out"))
+    assert all(20 < depth < 1999 for depth in depths)
+    engine.run(work, text(*depths, "out"))
+    assert work.ids() == [1, 2]
 
 
 def test_explain_shows_the_subtasks(work):

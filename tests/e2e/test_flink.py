@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
-from engines import On, results, watching, write_readings
+from engines import READING_FIELDS, On, results, watching, write_readings
 from harness import ERNE, counter, file_sink, file_source, finish, job, wait_until
 from systems import EARLIEST, jdbc_sink, numbered, stop, topic_block, while_running
 
@@ -13,7 +13,7 @@ from campaign import clusters
 
 JAR = ERNE.parents[1] / "lib/erne/erne-flink.jar"
 STREAMING = "job.mode = STREAMING, checkpoint.interval = 200, job.retry.interval.seconds = 0"
-SLOW = "checkpoint.interval = 200, read_limit.rows_per_second = 1200, job.retry.interval.seconds = 1, job.retry.times = 9, parallelism = ${n}"
+SLOW = "checkpoint.interval = 200, read_limit.rows_per_second = 600, job.retry.interval.seconds = 1, job.retry.times = 9, parallelism = ${n}"
 
 
 @pytest.fixture
@@ -31,8 +31,8 @@ def busy_worker(flink):
     return next(worker for worker in flink.workers if any(name in worker.log.read_text() for name in busy))
 
 
-def savepoint(flink, job_id, directory):
-    trigger = flink.ask(f"/jobs/{job_id}/stop", {"targetDirectory": f"file:{directory}"})["request-id"]
+def savepoint(flink, job_id, directory, drain=False):
+    trigger = flink.ask(f"/jobs/{job_id}/stop", {"targetDirectory": f"file:{directory}", "drain": drain})["request-id"]
     wait_until(
         lambda: (
             "operation" in flink.ask(f"/jobs/{job_id}/savepoints/{trigger}")
@@ -48,14 +48,19 @@ def test_a_killed_task_manager_and_two_rescalings_lose_and_double_nothing(work, 
     write_readings(work, files=4, count=9000)
     work.run(watching("local"))
     text, start = watching("spread", SLOW), []
-    for parallelism, rows in ((2, 6000), (3, 14_000)):
+
+    def await_more_rows(process):
+        enough = len(work.rows("spread/readings")) + 2000
+        wait_until(while_running(process, lambda: len(work.rows("spread/readings")) > enough))
+
+    for parallelism in (2, 3):
         process = on.start(work, text, "-i", f"n={parallelism}", *start)
         if not start:
-            wait_until(while_running(process, lambda: len(work.rows("spread/readings")) > 2000))
+            await_more_rows(process)
             worker = busy_worker(flink)
             worker.stop()
             worker.start()
-        wait_until(while_running(process, lambda rows=rows: len(work.rows("spread/readings")) > rows))
+        await_more_rows(process)
         had_crash, start = (
             not start,
             ["--from-savepoint", savepoint(flink, running_job(flink), work.path / "savepoints")],
@@ -64,7 +69,7 @@ def test_a_killed_task_manager_and_two_rescalings_lose_and_double_nothing(work, 
         assert ("the job starts again from checkpoint" in messages) == had_crash
         assert messages.count("still waited for event time") == 1
     assert len(work.rows("spread/readings")) < 30_000
-    on.run(work, text.replace("1200", "100000"), "-i", "n=1", *start)
+    on.run(work, text.replace("second = 600", "second = 100000"), "-i", "n=1", *start)
     assert results(work, "spread") == results(work, "local")
     assert not list(work.path.rglob("*.inprogress"))
 
@@ -196,17 +201,44 @@ def test_a_follower_that_was_killed_finds_its_job_again(work, flink, on, kafka):
     wait_until(while_running(first, lambda: len(work.rows()) == 5))
     first.kill()
     first.wait()
+    assert "still runs" in on.run(work, text, "--state", "state", "--from-savepoint", "x", status=2).stderr
     second = work.start(text, "--engine", "flink", "--address", flink.address, "--state", "state")
     assert "still runs" in second.stderr.readline() and len(flink.jobs("RUNNING")) == 1
+    stop(second)
+    # The checkpoint that this run resumes from outlasts it, and is then behind what was committed.
+    second = on.start(work, text, "--state", "state")
+    kafka.send(topic, numbered(6, 7))
+    wait_until(while_running(second, lambda: len(work.rows()) == 7))
     location = savepoint(flink, running_job(flink), work.path / "savepoints")
-    finish(second)
+    assert "With --from-savepoint, it goes on" in finish(second)
     assert "name that with --from-savepoint" in on.run(work, text, "--state", "state", status=1).stderr
-    kafka.send(topic, numbered(6, 9))
+    kafka.send(topic, numbered(8, 9))
     third = on.start(work, text, "--state", "state", "--from-savepoint", location)
     wait_until(while_running(third, lambda: len(work.rows()) >= 9))
     third.send_signal(signal.SIGTERM)
     finish(third)
     assert work.ids() == list(range(1, 10))
+
+
+def test_a_cluster_that_does_not_answer_keeps_its_job_from_starting_elsewhere(work, on):
+    text = job(counter(1), file_sink(), env=STREAMING)
+    with clusters.flink(workers=0) as earlier:
+        On("flink", earlier).run(work, text, "--state", "state", "--async")
+    assert "remove state/flink/job" in on.run(work, text, "--state", "state", status=1).stderr.replace(
+        f"{work.path}/", ""
+    )
+    (work.path / "state/flink/job").unlink()
+    process = on.start(work, text, "--state", "state")
+    wait_until(while_running(process, work.rows))
+    stop(process)
+
+
+def test_a_stop_that_drains_is_warned_of(work, flink, on):
+    process = on.start(work, job(counter(1), file_sink(), env=STREAMING))
+    wait_until(while_running(process, work.rows))
+    savepoint(flink, running_job(flink), work.path / "savepoints", drain=True)
+    finish(process)
+    assert "warning[drained]" in flink.manager.log.read_text() and work.ids() == [1]
 
 
 def test_change_capture_follows_a_new_column_over_the_network(work, on, database):
@@ -257,6 +289,26 @@ def test_a_bucket_is_marked_once_all_partitions_have_passed_it(work, on, kafka):
     wait_until(while_running(process, lambda: list(work.path.rglob("_SUCCESS"))))
     stop(process)
     assert [path.parent.name for path in work.path.rglob("_SUCCESS")] == ["2020-03-01-01"]
+
+
+def test_rows_that_are_late_for_a_further_key_are_counted(work, on, kafka):
+    topic = kafka.new_topic(2)
+    fields = f"start_mode = earliest, plugin_output = readings, schema {{ fields {{ {READING_FIELDS} }} }}"
+    policy = f'''Policy {{ plugin_output = alerts, late_output = late, event_time = time, idle_timeout = 300ms, query = """
+        from readings#window.time(9 sec) select host as who, count() as n group by host insert into alerts;
+        from readings#window.time(9 sec) select rack as who, count() as n group by rack insert into alerts;""" }}'''
+    sinks = "\n".join(file_sink(options=f"plugin_input = {name}", path=name) for name in ("alerts", "late"))
+    process = on.start(work, job(topic_block(kafka, topic, fields), sinks, policy, f"{STREAMING}, parallelism = 2"))
+
+    def send(partition, time):
+        rows = [{"host": f"h{n}", "rack": f"r{n}", "time": time + n} for n in range(40)]
+        kafka.send(topic, map(json.dumps, rows), partition=partition)
+
+    send(0, 50_000)
+    wait_until(while_running(process, lambda: len(work.rows("alerts")) >= 70))
+    send(1, 1000)
+    wait_until(while_running(process, lambda: len(work.rows("late")) == 40))
+    assert 0 < int(re.search(r"a further key: (\d+)", stop(process))[1]) <= 40
 
 
 def test_the_adaptive_scheduler_is_refused(work):

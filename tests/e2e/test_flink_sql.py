@@ -123,7 +123,7 @@ def test_a_failure_is_told_without_a_password(work, flink, receiver):
     assert "plum7" not in messages + json.dumps(receiver.accepted())
 
 
-def test_a_job_that_ends_while_erne_is_away_gets_its_last_event(work, flink, receiver):
+def test_a_job_that_ends_while_erne_is_away_gets_its_last_event(work, flink, older_flink, receiver):
     work.write("job.sql", endless(work))
     command = [ERNE, *SUBMIT, "--lineage", "--state", "state"]
     options = {
@@ -141,11 +141,14 @@ def test_a_job_that_ends_while_erne_is_away_gets_its_last_event(work, flink, rec
         assert second.stdout.readline().strip() == job_id
         second.send_signal(signal.SIGINT)
         assert "goes on without Erne" in finish(second)
+    assert "does not know it" in submit(work, older_flink, endless(work), "--state", "state", status=1).stderr
     assert flink.jobs("RUNNING") == [job_id]
     flink.ask(f"/jobs/{job_id}", method="PATCH")
     wait_until(lambda: job_id in flink.jobs("CANCELED"))
-    for _ in range(2):
-        assert "was canceled" in submit(work, flink, endless(work), "--lineage", "--state", "state").stderr
+    for is_repeat in (False, True):
+        messages = submit(work, flink, endless(work), "--lineage", "--state", "state").stderr
+        assert "was canceled" in messages and ("had already ended" in messages) == is_repeat
+    assert "other SQL" in submit(work, flink, endless(work), "--state", "state", "-D", "a=b", status=1).stderr
     assert runs(receiver)["orders", "copied"] in (["START", "ABORT"], ["START", "START", "ABORT"])
     assert "other SQL" in submit(work, flink, endless(work).replace("*", "n, id"), "--state", "state", status=1).stderr
 
@@ -186,13 +189,28 @@ def test_flinks_own_listener_is_added_only_on_request_and_replaces_no_key(work, 
         submit(work, cluster, sql)
         assert receiver.requests == []
         submit(work, cluster, sql, "--lineage")
+        submit(
+            work,
+            cluster,
+            sql,
+            "--lineage",
+            "-D",
+            f"openlineage.transport.url={receiver.url}",
+            "-D",
+            "openlineage.transport.endpoint=/own",
+        )
+        assert {request.headers.get("Authorization") for request in receiver.requests if request.path == "/own"} == {
+            None
+        }
         assert "pear4" not in "".join(path.read_text() for path in cluster.home.rglob("*.log"))
     assert {(event["job"]["namespace"], event["eventType"]) for event in receiver.accepted()} >= {
         ("mine", "START"),
         ("shop", "START"),
         ("shop", "COMPLETE"),
     }
-    assert {request.headers["Authorization"] for request in receiver.requests} == {"Bearer pear4"}
+    assert {request.headers["Authorization"] for request in receiver.requests if request.path != "/own"} == {
+        "Bearer pear4"
+    }
     # The listener's events have facets of its own, whose schemas are not at hand.
     receiver.requests.clear()
 
@@ -210,6 +228,7 @@ def test_flinks_refusal_names_the_statement(work, flink):
         ("CREATE TABLE t WITH ('password' = 'plum7);", "job.sql:1:35: this quote is never closed"),
         ("SELECT 1; /* plum7", "this comment is never closed"),
         ("-- nothing\n;;", "has no statement"),
+        ("INSERT INTO a SELECT 1;\ndrop table b", "job.sql:2:1: this drop would run before the INSERT"),
         ("SET;", "expected SET 'name' = 'value'"),
     ],
 )

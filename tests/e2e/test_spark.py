@@ -62,8 +62,17 @@ def test_micro_batches_run_a_policy_without_state_and_survive_a_killed_driver(wo
     kafka.send(topic, numbered(101, 200))
     process = on.start(work, text, "--state", "state")
     wait_until(while_running(process, lambda: len(work.rows()) >= 100))
-    stop(process)
+    assert "Policy runs in Spark's driver" in stop(process)
     assert work.ids() == list(range(2, 201, 2))
+
+
+def test_no_secret_is_on_the_command_line_of_spark_submit(work):
+    work.write("spark/bin/spark-submit", '#!/bin/sh\necho "$@"').chmod(0o755)
+    env = 'spark.a.url = "db/"${password}, spark.hadoop.fs.azure.account.key.x = pear4, spark.driver.memory = 2g'
+    words = work.run(
+        job(counter(1), env=env), "--engine", "spark", "-i", "password=plum7", env={"SPARK_HOME": work.path / "spark"}
+    ).stdout
+    assert "--conf spark.driver.memory=2g" in words and "plum7" not in words and "pear4" not in words
 
 
 def test_much_output_for_the_driver_arrives_whole_and_in_order(work, on):

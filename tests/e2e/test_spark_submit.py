@@ -1,6 +1,7 @@
 """Other people's Spark applications."""
 
 import os
+import re
 
 import pytest
 
@@ -63,6 +64,10 @@ def test_the_properties_come_before_the_application_and_the_token_is_on_no_comma
         "spark.openlineage.transport.url=http://127.0.0.1:9",
     ]
     assert "pear4" not in done.stdout and "spark.openlineage.transport.auth.apiKey pear4" in done.stderr
+    assert re.search(
+        re.search(r"spark.redaction.regex (.*)", done.stderr)[1], "spark.openlineage.transport.auth.apiKey"
+    )
+    assert "may show the token" in submit("--lineage", "-c", "spark.redaction.regex=pin", "app.jar").stderr
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,8 @@ TEST(SqlScript, IsCutOnlyAtSemicolonsOutsideQuotesAndComments) {
 
 TEST(SqlScript, TakesPropertiesAndTheBracketsOfStatementSets) {
   const foreign::SqlScript script = unwrap(foreign::SqlScript::parse(
-      source_of("set 'a' = 'it''s'; SET b.c=2; SET 'd' = '3'; RESET 'd'; begin statement set; INSERT 1; END; EXECUTE "
+      source_of("set 'a' = 'it''s'; SET b.c=2; SET 'd' = '3'; RESET 'd'; SET e.f=4; RESET e.f; begin statement set; "
+                "INSERT 1; END; EXECUTE "
                 "STATEMENT SET "
                 "BEGIN INSERT 2; END; EXECUTE INSERT 3; CREATE TABLE t WITH ('password' = 'plum7')")));
   EXPECT_EQ(script.properties, (foreign::Properties{{"a", "it's"}, {"b.c", "2"}}));

@@ -75,6 +75,11 @@ class CommitterStep final : public Step {
     return {};
   }
 
+  /// On Spark, writers close with each micro-batch, and a later one may leave something too.
+  void stop_giving() override {
+    if (!std::exchange(is_closing_, true)) has_cleared_up_ = false;
+  }
+
   Status complete(uint64_t checkpoint) override {
     while (!pending_.empty() && pending_.begin()->first <= checkpoint) {
       const auto next = pending_.extract(pending_.begin());
@@ -125,6 +130,7 @@ class CommitterStep final : public Step {
   std::vector<Committable> arrived_;
   std::map<uint64_t, Commit> pending_;
   uint64_t committed_ = 0;
+  bool is_closing_ = false;
   bool has_cleared_up_ = false;
 };
 

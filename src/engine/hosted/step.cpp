@@ -155,6 +155,12 @@ Status Step::prepare(const Occasion& occasion) {
   for (const auto& [index, counts] : contribution.counts) earlier_counts_[index].add(counts);
   ERNE_ASSIGN(const Reply* reply, exchange({.asks_for = occasion.checkpoint, .contribution = std::move(contribution)}));
   if (reply->barrier.closing) stop_giving();
+  if (occasion.is_final && !reply->barrier.closing && !reply->is_finished && node().role == Node::Role::Committer)
+    host_.warn(error("drained",
+                     "the job was stopped with --drain, so this sink's last notices are not sent, and rows that it "
+                     "still holds are only in the savepoint")
+                   .at(stage().span)
+                   .with_help("stop it without --drain, or with SIGINT to `erne run`"));
   return {};
 }
 

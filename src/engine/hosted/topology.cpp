@@ -50,7 +50,7 @@ class Surveyor {
   }
 
   [[nodiscard]] size_t parallelism_of(const Stage& stage) const {
-    const bool is_given = stage.parallelism > 1 || find_option(job_.env, "parallelism") != nullptr ||
+    const bool is_given = stage.names_parallelism || find_option(job_.env, "parallelism") != nullptr ||
                           find_option(job_.env, "execution.parallelism") != nullptr;
     return is_given ? stage.parallelism : layout_.parallelism;
   }

@@ -79,6 +79,8 @@ struct Stage {
   /// The threads that it may keep busy, and its readers, operators or writers.
   size_t parallelism = 1;
   size_t subtasks = 1;
+  /// Whether its block, or one that it reads, sets `parallelism`.
+  bool names_parallelism = false;
   /// The most sinks that lie between it and a source. Each needs one more checkpoint at the end, for its notices.
   size_t notice_depth = 0;
   /// Of a source or a RowTransform: what all that read its first output need.

@@ -255,6 +255,7 @@ std::vector<Input> StageMaker::connect(const Block& block, const Part& part, Sta
     stage.notice_depth = std::max(stage.notice_depth, from.notice_depth + (is_notice ? 1 : 0));
     stage.inputs.push_back(*feed.edge);
     stage.parallelism = std::max(stage.parallelism, from.parallelism);
+    stage.names_parallelism = stage.names_parallelism || from.names_parallelism;
     if (is_union && table && inputs[0].table && table->fields != inputs[0].table->fields) {
       diagnostics_.fail(
           error("type-mismatch", "`{}` and `{}` have different columns, so one {} cannot take both", inputs[0].label,
@@ -352,6 +353,7 @@ void StageMaker::read_common_options(const Block& block, const Setup& setup, Sta
     if (count < 1 || count > kMostParallelism)
       setup.fail("parallelism", error("bad-value", "`parallelism` must be from 1 to {}", kMostParallelism));
     stage.parallelism = std::clamp<int64_t>(count, 1, kMostParallelism);
+    stage.names_parallelism = true;
   }
 }
 

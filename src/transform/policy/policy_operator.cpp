@@ -217,13 +217,19 @@ class PolicyOperator final : public Operator {
       for (const int64_t time : batch.watermarks->times) arrivals.push_back({time, Arrival::kNoRow, false});
       std::ranges::inplace_merge(arrivals, arrivals.begin() + rows, {}, &Arrival::time);
     }
-    if (const std::vector<Arrival> late = merger_.add(origin, batch, std::move(arrivals)); !late.empty()) {
+    Selection overtaken;
+    if (const std::vector<Arrival> late = merger_.add(origin, batch, std::move(arrivals), &overtaken); !late.empty()) {
       set_aside("were late",
                 fmt::format("one is of {}, and its input has reached {}; raise `max_out_of_order`, set `max_future` "
                             "against wrong clocks",
                             time_text(late[0].time), time_text(merger_.latest(origin))),
                 late);
     }
+    // Each subtask finds a split idle by its own clock, so the one that answers for a row may have taken it.
+    if (const size_t others =
+            range_ ? overtaken.size() - rows_to_answer_for(policy_, input, batch, overtaken, *range_).size() : 0;
+        others > 0)
+      emitted.tally.add("came from an idle input, and were late for the queries of a further key", others);
     silent_since_.erase({origin.channel, origin.split});
     slowest_ = merger_.slowest();
     std::ranges::sort(aside);

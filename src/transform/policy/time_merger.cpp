@@ -23,7 +23,8 @@ TimeMerger::TimeMerger(std::span<const Channel> channels, int64_t most_disorder,
   }
 }
 
-std::vector<Arrival> TimeMerger::add(Origin origin, const Batch& batch, std::vector<Arrival> arrivals) {
+std::vector<Arrival> TimeMerger::add(Origin origin, const Batch& batch, std::vector<Arrival> arrivals,
+                                     Selection* overtaken) {
   const size_t split = index_of(origin);
   frontiers_.erase(frontier(split));
   std::vector<Arrival> late;
@@ -32,8 +33,9 @@ std::vector<Arrival> TimeMerger::add(Origin origin, const Batch& batch, std::vec
   const int64_t delivered = delivered_;
   size_t kept = 0;
   for (const Arrival& arrival : arrivals) {
-    // The second test matters only for a split that was set aside.
-    if ((arrival.time < latest && arrival.time < saturating_add(latest, -most_disorder_)) || arrival.time < delivered) {
+    const bool lags = arrival.time < latest && arrival.time < saturating_add(latest, -most_disorder_);
+    if (lags || arrival.time < delivered) {
+      if (!lags && overtaken != nullptr && arrival.row != Arrival::kNoRow) overtaken->push_back(arrival.row);
       late.push_back(arrival);
       continue;
     }

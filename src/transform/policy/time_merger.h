@@ -33,8 +33,10 @@ class TimeMerger {
 
   TimeMerger(std::span<const Channel> channels, int64_t most_disorder, Deliver deliver);
 
-  /// Takes the rows of one batch, in their own order, and returns those that are late.
-  std::vector<Arrival> add(Origin origin, const Batch& batch, std::vector<Arrival> arrivals);
+  /// Takes the rows of one batch, in their own order, and returns those that are late. `overtaken` also gets those of
+  /// them that are late only because their split was set aside.
+  std::vector<Arrival> add(Origin origin, const Batch& batch, std::vector<Arrival> arrivals,
+                           Selection* overtaken = nullptr);
   /// Stops waiting for a split that has ended or is idle, until it has rows again.
   void set_aside(Origin origin);
 

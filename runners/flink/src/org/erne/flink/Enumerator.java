@@ -7,6 +7,7 @@ import java.util.Map;
 import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.api.connector.source.SplitsAssignment;
+import org.erne.host.ErneException;
 import org.erne.host.Graph;
 import org.erne.host.Job;
 import org.erne.host.Lists;
@@ -19,6 +20,7 @@ final class Enumerator implements SplitEnumerator<Split, Split> {
   private final SplitEnumeratorContext<Split> context;
   private final List<byte[]> known = new ArrayList<>();
   private final List<byte[]> undealt = new ArrayList<>();
+  private boolean hasWarned;
 
   Enumerator(Pack pack, Graph.Node node, SplitEnumeratorContext<Split> context, Split state) {
     this.pack = pack;
@@ -35,8 +37,12 @@ final class Enumerator implements SplitEnumerator<Split, Split> {
     Subtask.judged(() -> add(find()));
     if (node.discoveryMillis == 0) return;
     context.callAsync(this::find, (found, failure) -> {
-      // The readers tell of brokers that stay away.
       if (failure == null) add(found);
+      // The readers tell of brokers that stay away.
+      ErneException own = ErneException.within(failure);
+      boolean lasts = failure != null && (own == null || !own.mayPass());
+      if (lasts && !hasWarned) Coordinator.warn(pack, "No new splits can be found: " + ErneException.describe(failure));
+      hasWarned = lasts;
     }, node.discoveryMillis, node.discoveryMillis);
   }
 
