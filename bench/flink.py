@@ -108,9 +108,8 @@ def compare(workload: Workload, sides: list[Side], rows: int) -> bool:
     seconds = [statistics.median(side.seconds) for side in sides]
     for side, time in zip(sides, seconds, strict=True):
         rate = rows / statistics.median(side.core_seconds)
-        print(
-            f"  {side.name:<38}{time:8.2f} s {rate:12,.0f} rows/s a core {side.shuffled_bytes / rows:6.1f} bytes a row shuffled"
-        )
+        shuffled = f"{side.shuffled_bytes / rows:6.1f} bytes a row shuffled"
+        print(f"  {side.name:<38}{time:8.2f} s {rate:12,.0f} rows/s a core {shuffled}")
     return report("speed against the faster Flink SQL", min(seconds[1:]) / seconds[0], least=LEAST_RATIO)
 
 

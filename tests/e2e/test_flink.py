@@ -294,9 +294,9 @@ def test_a_bucket_is_marked_once_all_partitions_have_passed_it(work, on, kafka):
 def test_rows_that_are_late_for_a_further_key_are_counted(work, on, kafka):
     topic = kafka.new_topic(2)
     fields = f"start_mode = earliest, plugin_output = readings, schema {{ fields {{ {READING_FIELDS} }} }}"
-    policy = f'''Policy {{ plugin_output = alerts, late_output = late, event_time = time, idle_timeout = 300ms, query = """
+    policy = '''Policy { plugin_output = alerts, late_output = late, event_time = time, idle_timeout = 300ms, query = """
         from readings#window.time(9 sec) select host as who, count() as n group by host insert into alerts;
-        from readings#window.time(9 sec) select rack as who, count() as n group by rack insert into alerts;""" }}'''
+        from readings#window.time(9 sec) select rack as who, count() as n group by rack insert into alerts;""" }'''
     sinks = "\n".join(file_sink(options=f"plugin_input = {name}", path=name) for name in ("alerts", "late"))
     process = on.start(work, job(topic_block(kafka, topic, fields), sinks, policy, f"{STREAMING}, parallelism = 2"))
 
