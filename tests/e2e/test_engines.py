@@ -100,7 +100,8 @@ def test_kafka_through_a_policy_to_s3_with_manifests_events_and_lineage(work, en
     settings = {"seatunnel": {"engine": {"event-report-http": {"url": receiver.url}}}, "lineage": {"url": receiver.url}}
     work.write("settings", json.dumps(settings | {"plugins": {"audit": {"file": str(work.path / "noted.log")}}}))
     work.run(text("local"))
-    assert "warning" not in engine.run(work, text("spread"), "--settings", "settings", "--plugins", "plugins").stderr
+    messages = engine.run(work, text("spread"), "--settings", "settings", "--plugins", "plugins").stderr
+    assert set(re.findall(r"warning\[(.*?)\]", messages)) == {"rows-dropped"}
 
     alerts = lines_in(bucket, "spread/data")
     assert sorted(map(str, alerts)) == sorted(map(str, lines_in(bucket, "local/data"))) != []

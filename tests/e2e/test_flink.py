@@ -13,7 +13,7 @@ from campaign import clusters
 
 JAR = ERNE.parents[1] / "lib/erne/erne-flink.jar"
 STREAMING = "job.mode = STREAMING, checkpoint.interval = 200, job.retry.interval.seconds = 0"
-SLOW = "checkpoint.interval = 200, read_limit.rows_per_second = 600, job.retry.interval.seconds = 1, job.retry.times = 9, parallelism = ${n}"
+SLOW = "checkpoint.interval = 200, read_limit.rows_per_second = 200, job.retry.interval.seconds = 1, job.retry.times = 9, parallelism = ${n}"
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_a_killed_task_manager_and_two_rescalings_lose_and_double_nothing(work, 
     text, start = watching("spread", SLOW), []
 
     def await_more_rows(process):
-        enough = len(work.rows("spread/readings")) + 2000
+        enough = len(work.rows("spread/readings")) + 1000
         wait_until(while_running(process, lambda: len(work.rows("spread/readings")) > enough))
 
     for parallelism in (2, 3):
@@ -69,7 +69,7 @@ def test_a_killed_task_manager_and_two_rescalings_lose_and_double_nothing(work, 
         assert ("the job starts again from checkpoint" in messages) == had_crash
         assert messages.count("still waited for event time") == 1
     assert len(work.rows("spread/readings")) < 30_000
-    on.run(work, text.replace("second = 600", "second = 100000"), "-i", "n=1", *start)
+    on.run(work, text.replace("second = 200", "second = 100000"), "-i", "n=1", *start)
     assert results(work, "spread") == results(work, "local")
     assert not list(work.path.rglob("*.inprogress"))
 
