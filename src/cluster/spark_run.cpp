@@ -14,7 +14,7 @@ Error run_on_spark(const Site& site, const std::optional<std::string>& master) {
   if (master) words.insert(words.end(), {"--master", *master});
   // Some must be known before the driver starts. It sets all itself too, so secrets need not be on a command line.
   for (const auto& [name, value] : site.deployment.job.properties) {
-    const std::string setting = name + "=" + value;
+    const std::string setting = fmt::format("{}={}", name, value);
     if (!is_secret_name(name) && mask_secrets(site.deployment.secrets.masked(setting)) == setting)
       words.insert(words.end(), {"--conf", setting});
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "foreign/sql_script.h"
 #include "lineage/graph.h"
 

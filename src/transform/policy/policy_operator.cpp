@@ -169,6 +169,14 @@ class PolicyOperator final : public Operator {
     return parts_.restore_each(state.parts);
   }
 
+  /// Each subtask finds a split idle by its own clock, so the one that answers for a row may have taken it.
+  void count_for_further_keys(size_t input, const Batch& batch, Rows overtaken, Emitted& emitted) const {
+    if (!range_ || overtaken.empty()) return;
+    const size_t others = overtaken.size() - rows_to_answer_for(policy_, input, batch, overtaken, *range_).size();
+    if (others > 0)
+      emitted.tally.add("came from an idle input, and were late for the queries of a further key", others);
+  }
+
   void merge(Origin origin, const Batch& batch, size_t column, Emitted& emitted) {
     const size_t input = channels_[origin.channel].input;
     const Column& time_column = batch.columns[column];
@@ -225,11 +233,7 @@ class PolicyOperator final : public Operator {
                             time_text(late[0].time), time_text(merger_.latest(origin))),
                 late);
     }
-    // Each subtask finds a split idle by its own clock, so the one that answers for a row may have taken it.
-    if (const size_t others =
-            range_ ? overtaken.size() - rows_to_answer_for(policy_, input, batch, overtaken, *range_).size() : 0;
-        others > 0)
-      emitted.tally.add("came from an idle input, and were late for the queries of a further key", others);
+    count_for_further_keys(input, batch, overtaken, emitted);
     silent_since_.erase({origin.channel, origin.split});
     slowest_ = merger_.slowest();
     std::ranges::sort(aside);
