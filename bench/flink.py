@@ -4,6 +4,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +20,11 @@ SETTINGS = {"taskmanager.memory.process.size": "3g", "taskmanager.memory.managed
 
 READING = "metric STRING, host STRING, `value` DOUBLE, `timestamp` BIGINT, component STRING, site STRING"
 ROW_TIME = ", ts AS TO_TIMESTAMP_LTZ(`timestamp`, 3), WATERMARK FOR ts AS ts - INTERVAL '1' SECOND"
+# A stream must be ordered by its time attribute, and a batch cannot subtract from that.
+SPANS = {
+    "streaming": "ts RANGE BETWEEN INTERVAL '4:59.999' MINUTE TO SECOND",
+    "batch": "`timestamp` RANGE BETWEEN 299999",
+}
 # What the feed's table needs beyond its fields, the columns of an alert, and the query.
 QUERIES = {
     "threshold": ("", READING, f"SELECT * FROM feed WHERE metric = '{DISK}' AND `value` > 0.9"),
@@ -27,8 +33,7 @@ QUERIES = {
         "host STRING, metric STRING, mean DOUBLE, n BIGINT, `timestamp` BIGINT",
         """SELECT * FROM (
                SELECT host, metric, AVG(`value`) OVER recent AS mean, COUNT(*) OVER recent AS n, `timestamp` FROM feed
-               WINDOW recent AS (PARTITION BY host, metric ORDER BY ts
-                                 RANGE BETWEEN INTERVAL '4:59.999' MINUTE TO SECOND PRECEDING AND CURRENT ROW))
+               WINDOW recent AS (PARTITION BY host, metric ORDER BY {span} PRECEDING AND CURRENT ROW))
            WHERE n >= 30 AND mean > 650.0001""",
     ),
 }
@@ -87,7 +92,7 @@ def sides_of(workload: Workload, feed: Path, directory: Path) -> list[Side]:
     variables = [f"--variable={pair}" for pair in ("threads=2", f"feed={feed}", f"out={out}")]
     sides = [Side("Erne on Flink", ["run", "--engine", "flink", "-c", str(job), *variables], out)]
     more, columns, select = QUERIES[workload.name]
-    for mode in ("streaming", "batch"):
+    for mode, span in SPANS.items():
         script, out = directory / f"flink-{mode}.sql", directory / f"flink-{mode}"
         files = "WITH ('connector' = 'filesystem', 'format' = 'json', 'path' = {})"
         script.write_text(f"""
@@ -96,7 +101,7 @@ def sides_of(workload: Workload, feed: Path, directory: Path) -> list[Side]:
             SET 'pipeline.object-reuse' = 'true';
             CREATE TABLE feed ({READING}{more}) {files.format(literal(feed))};
             CREATE TABLE alerts ({columns}) {files.format(literal(out))};
-            INSERT INTO alerts {select};""")
+            INSERT INTO alerts {select.format(span=span)};""")
         sides.append(Side(f"Flink SQL, {mode}", ["submit", "flink-sql", str(script)], out))
     return sides
 
@@ -121,5 +126,6 @@ def flink(setting: Setting) -> bool:
             sides = sides_of(workload, feed, directory)
             for side in sides * setting.runs:
                 side.run(cluster)
+                print(f"{workload.name}, {side.name}: {side.seconds[-1]:.2f} s", file=sys.stderr)
             verdicts.append(compare(workload, sides, rows))
     return all(verdicts)

@@ -71,7 +71,7 @@ class Flink:
         opens = next(line.split("all:")[1] for line in given.splitlines() if line.lstrip().startswith("all:"))
         hosts = ["jobmanager.rpc.address", "jobmanager.bind-host", "taskmanager.bind-host", "taskmanager.host"]
         everything = dict.fromkeys([*hosts, "rest.address", "rest.bind-address"], "127.0.0.1") | {
-            "env.java.opts.all": f"{opens.strip()} -Djava.io.tmpdir={directory}/tmp {jvm}",
+            "env.java.opts.all": f"{opens.strip()} -Djava.io.tmpdir={directory}/tmp {jvm}".strip(),
             "env.pid.dir": str(directory),
             "rest.port": self.port,
             "jobmanager.rpc.port": free_port(),
