@@ -15,8 +15,14 @@ from bench.workloads import WORKLOADS, Workload
 from campaign import clusters
 
 LEAST_RATIO = 3
-# A cluster as Flink ships it: its own collector and compilers, and memory for sorting in batch mode.
-SETTINGS = {"taskmanager.memory.process.size": "3g", "taskmanager.memory.managed.fraction": 0.4}
+# A cluster as Flink ships it: its own collector, compilers and intervals, and memory for sorting in batch mode.
+SETTINGS = {
+    "taskmanager.memory.process.size": "3g",
+    "taskmanager.memory.managed.fraction": 0.4,
+    "heartbeat.interval": "10 s",
+    "heartbeat.timeout": "50 s",
+    "metrics.fetcher.update-interval": "10 s",
+}
 
 READING = "metric STRING, host STRING, `value` DOUBLE, `timestamp` BIGINT, component STRING, site STRING"
 ROW_TIME = ", ts AS TO_TIMESTAMP_LTZ(`timestamp`, 3), WATERMARK FOR ts AS ts - INTERVAL '1' SECOND"
@@ -124,6 +130,9 @@ def flink(setting: Setting) -> bool:
     with clusters.flink(slots=1, jvm="", settings=SETTINGS) as cluster:
         for workload in (workload for workload in WORKLOADS if workload.name in QUERIES):
             sides = sides_of(workload, feed, directory)
+            # Java compiles as it goes, which is start-up too. A single run only checks the answers.
+            for side in sides_of(workload, feed, directory) if setting.runs > 1 else []:
+                side.run(cluster)
             for side in sides * setting.runs:
                 side.run(cluster)
                 print(f"{workload.name}, {side.name}: {side.seconds[-1]:.2f} s", file=sys.stderr)
