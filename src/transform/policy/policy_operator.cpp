@@ -169,6 +169,13 @@ class PolicyOperator final : public Operator {
     return parts_.restore_each(state.parts);
   }
 
+  static void add_watermarks(const Batch& batch, size_t column, std::vector<Arrival>& arrivals) {
+    if (!batch.watermarks || !std::ranges::contains(batch.watermarks->columns, column)) return;
+    const auto rows = std::ssize(arrivals);
+    for (const int64_t time : batch.watermarks->times) arrivals.push_back({time, Arrival::kNoRow, false});
+    std::ranges::inplace_merge(arrivals, arrivals.begin() + rows, {}, &Arrival::time);
+  }
+
   /// Each subtask finds a split idle by its own clock, so the one that answers for a row may have taken it.
   void count_for_further_keys(size_t input, const Batch& batch, Rows overtaken, Emitted& emitted) const {
     if (!range_ || overtaken.empty()) return;
@@ -220,11 +227,7 @@ class PolicyOperator final : public Operator {
       set_aside("had no event time", "check `event_time`", timeless);
       set_aside("were too far in the future", "raise `max_future`", future);
     }
-    if (batch.watermarks && std::ranges::contains(batch.watermarks->columns, column)) {
-      const auto rows = std::ssize(arrivals);
-      for (const int64_t time : batch.watermarks->times) arrivals.push_back({time, Arrival::kNoRow, false});
-      std::ranges::inplace_merge(arrivals, arrivals.begin() + rows, {}, &Arrival::time);
-    }
+    add_watermarks(batch, column, arrivals);
     Selection overtaken;
     if (const std::vector<Arrival> late = merger_.add(origin, batch, std::move(arrivals), &overtaken); !late.empty()) {
       set_aside("were late",
