@@ -113,7 +113,8 @@ def kafka():
         yield server
 
 
-@pytest.fixture(scope="session")
+# An idle cluster takes a third of a core, so none outlives the module that uses it.
+@pytest.fixture(scope="module")
 def flink_cluster():
     with clusters.flink() as cluster:
         yield cluster
@@ -129,7 +130,7 @@ def flink(flink_cluster):
             worker.start()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def spark():
     with clusters.spark() as cluster:
         yield cluster
