@@ -3,7 +3,9 @@ add_library(erne_plugin INTERFACE)
 target_include_directories(erne_plugin INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(erne_plugin INTERFACE cxx_std_17)
 # On a cluster, a plugin is loaded into a JVM, whose C++ runtime may be older than the plugin's.
-target_link_options(erne_plugin INTERFACE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+# Erne itself uses these headers too, and must share one runtime with its libraries.
+set(own_runtime -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+target_link_options(erne_plugin INTERFACE "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>:${own_runtime}>")
 set_target_properties(erne_plugin PROPERTIES EXPORT_NAME plugin)
 
 install(DIRECTORY include/erne DESTINATION include COMPONENT headers)
