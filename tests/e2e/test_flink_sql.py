@@ -6,6 +6,7 @@ import signal
 import subprocess
 import uuid
 
+import jsonschema
 import pytest
 from harness import ERNE, finish, wait_until
 from open_lineage import Checker
@@ -157,7 +158,11 @@ def test_a_server_follows_its_job_through_a_restart(work, flink, receiver, serve
     work.write("settings", (work.path / "settings").read_text() + f"server: {{flink: {{home: '{flink.home}'}}}}\n")
     server = serve("--settings", "settings", JAVA_HOME=flink.environment["JAVA_HOME"])
     sql = "SET 'db.password' = 'plum7';" + endless(work)
-    job_id = server.call("POST", "/submit-flink-sql", sql, jobName="copier", lineage="true")["jobId"]
+    accepted = server.call("POST", "/submit-flink-sql", sql, jobName="copier", lineage="true")
+    document = server.call("GET", "/openapi.json")
+    promised = document["paths"]["/submit-flink-sql"]["post"]["responses"]["200"]["content"]["application/json"]
+    jsonschema.validate(accepted, promised["schema"] | {"components": document["components"]})
+    job_id = accepted["jobId"]
     wait_until(lambda: "copied" in json.dumps(server.call("GET", "/lineage")))
     server.kill()
     server.start()

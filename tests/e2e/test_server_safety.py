@@ -92,7 +92,8 @@ def test_the_openapi_document_holds_against_the_routes(server):
         path = listed.replace("/jobs/1", f"/jobs/{running}")
         if not operation:
             assert head(server, method, path, "").status == 405, (method, path)
-        elif is_of_alerting(path) or path in CONSOLE:
+        elif is_of_alerting(path) or path in CONSOLE or path == "/submit-flink-sql":
+            # Each is checked where what it needs is set up.
             continue
         elif "application/json" not in (done := operation["responses"]["200"])["content"]:
             assert head(server, method, path, "").headers.get_content_type() in done["content"]
