@@ -31,6 +31,7 @@ std::optional<size_t> end_of_quoted(std::string_view text, size_t start) {
 Result<std::vector<Token>> tokens_of(const SourcePtr& file) {
   const std::string_view text = file->text;
   std::vector<Token> tokens;
+  bool is_in_hint = false;
   for (size_t start = 0, end = 0; start < text.size(); start = end) {
     const std::string_view rest = text.substr(start);
     const auto never_closed = [&](std::string_view what) {
@@ -39,7 +40,11 @@ Result<std::vector<Token>> tokens_of(const SourcePtr& file) {
     end = start + 1;
     if (rest.starts_with("--") || rest.starts_with("//")) {
       end = std::min(text.find_first_of("\r\n", start), text.size());
-    } else if (rest.starts_with("/*") && !rest.starts_with("/*+")) {
+    } else if (rest.starts_with(is_in_hint ? "*/" : "/*+")) {
+      is_in_hint = !is_in_hint;
+      end = start + 2;
+      tokens.push_back({Token::Form::Other, {file, start, 2}});
+    } else if (rest.starts_with("/*")) {
       if (!rest.substr(2).contains("*/")) return never_closed("comment");
       end = text.find("*/", start + 2) + 2;
     } else if (rest[0] == '\'' || rest[0] == '`' || rest[0] == '"') {
