@@ -2,6 +2,8 @@ import json
 import os
 import signal
 import subprocess
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from engines import On, results, watching, write_readings
@@ -20,13 +22,22 @@ def staged(work):
     return list(work.path.rglob("*.inprogress"))
 
 
+def is_writing(pid):
+    with suppress(OSError):
+        return any(link.readlink().suffix == ".inprogress" for link in Path(f"/proc/{pid}/fd").iterdir())
+    return False
+
+
 def test_a_killed_executor_loses_and_doubles_nothing(work, spark, on):
     write_readings(work, files=4)
     work.run(watching("local"))
     process = on.start(work, watching("spread", SLOW), "-D", "spark.log.level=WARN")
     # Two tasks have finished by then, so the output of one is lost, and two are under way.
     wait_until(while_running(process, lambda: len([path for path in staged(work) if "readings" in path.parts]) >= 4))
-    os.kill(spark.executors()[0], signal.SIGKILL)
+    # On a slow machine, one executor may do all the work before the other has started.
+    busy = []
+    wait_until(while_running(process, lambda: busy.extend(filter(is_writing, spark.executors())) or busy))
+    os.kill(busy[0], signal.SIGKILL)
     assert "Lost executor" in finish(process)
     assert results(work, "spread") == results(work, "local") and not staged(work)
 
