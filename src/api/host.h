@@ -1,19 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <string_view>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 namespace erne {
-
-using Milliseconds = std::chrono::milliseconds;
-using Instant = std::chrono::sys_time<std::chrono::microseconds>;
-
-inline int64_t epoch_milliseconds(Instant instant) {
-  return std::chrono::floor<Milliseconds>(instant).time_since_epoch().count();
-}
 
 /// All that a component may ask of whatever runs it. Components start no threads and read no clock of their own, so
 /// a test can run them on a virtual clock. Every method is safe to call from any thread.

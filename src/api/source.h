@@ -131,6 +131,8 @@ class Source {
   [[nodiscard]] virtual bool watches() const { return false; }
   /// Whether `poll` waits for another system after all. It then gets a thread beyond the job's parallelism.
   [[nodiscard]] virtual bool blocks() const { return false; }
+  /// Whether its rows depend on the machine that it runs on.
+  [[nodiscard]] virtual bool reads_own_machine() const { return false; }
   /// The file or directory that it reads, which no sink of the job may erase. A URL stands as a path below `/`.
   [[nodiscard]] virtual std::optional<std::filesystem::path> reads() const { return std::nullopt; }
 

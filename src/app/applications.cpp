@@ -68,7 +68,7 @@ Result<DocumentPtr> find_entity(const Catalog& catalog, Section section, std::st
 }
 
 Json stamped(Json entity, const DocumentPtr& former) {
-  const int64_t now = alert::wall_milliseconds();
+  const int64_t now = wall_milliseconds();
   entity.update({{"uuid", former ? member_of(former->json, "uuid") : Json(random_uuid())},
                  {"createdTime", former ? member_of(former->json, "createdTime") : Json(now)},
                  {"modifiedTime", now}});

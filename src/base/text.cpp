@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,8 +10,6 @@
 
 namespace erne {
 namespace {
-
-char lower(char byte) { return is_letter(byte) ? static_cast<char>(byte | 0x20) : byte; }
 
 /// Edits between two words, where swapping two neighbours counts as one.
 size_t edit_distance(std::string_view left, std::string_view right) {
@@ -33,20 +33,16 @@ size_t edit_distance(std::string_view left, std::string_view right) {
 
 }  // namespace
 
-std::string to_lower(std::string_view text) {
-  std::string out(text);
-  std::ranges::transform(out, out.begin(), lower);
-  return out;
-}
+std::string to_lower(std::string_view text) { return absl::AsciiStrToLower(text); }
 
-std::string to_upper(std::string_view text) {
-  std::string out(text);
-  for (char& byte : out) byte = is_letter(byte) ? static_cast<char>(byte & ~0x20) : byte;
-  return out;
-}
+std::string to_upper(std::string_view text) { return absl::AsciiStrToUpper(text); }
 
-bool equals_ignoring_case(std::string_view left, std::string_view right) {
-  return std::ranges::equal(left, right, {}, lower, lower);
+bool equals_ignoring_case(std::string_view left, std::string_view right) { return absl::EqualsIgnoreCase(left, right); }
+
+std::string json_strings(std::span<const std::string> texts) {
+  std::string out = "[";
+  for (const std::string& text : texts) append_json_string(out += out.size() > 1 ? "," : "", text);
+  return out + "]";
 }
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separator) {

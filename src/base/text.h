@@ -58,6 +58,8 @@ inline std::string json_string(std::string_view text) {
   append_json_string(out, text);
   return out;
 }
+/// As an array.
+std::string json_strings(std::span<const std::string> texts);
 
 /// For the content of an element, or of an attribute in double quotes.
 std::string html_text(std::string_view text);

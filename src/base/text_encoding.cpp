@@ -6,19 +6,10 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace erne {
 namespace {
-
-void append_utf8(std::string& out, uint32_t point) {
-  if (point < 0x80) {
-    out += static_cast<char>(point);
-    return;
-  }
-  const uint32_t tail = 1U + (point >= 0x800 ? 1 : 0) + (point >= 0x10000 ? 1 : 0);
-  out += static_cast<char>((0xFF80U >> tail) | (point >> (6 * tail)));
-  for (uint32_t index = tail; index-- > 0;) out += static_cast<char>(0x80U | ((point >> (6 * index)) & 0x3FU));
-}
 
 constexpr size_t kUnitSize = 6;  // \uXXXX
 
@@ -85,12 +76,12 @@ size_t decode_json_escape(std::string_view text, std::string& out) {
   const std::optional<uint32_t> first = utf16_unit(text);
   if (!first || (*first >= 0xDC00 && *first <= 0xDFFF)) return 0;
   if (*first < 0xD800 || *first > 0xDFFF) {
-    append_utf8(out, *first);
+    append_character(out, *first);
     return kUnitSize;
   }
   const std::optional<uint32_t> second = utf16_unit(text.substr(kUnitSize));
   if (!second || *second < 0xDC00 || *second > 0xDFFF) return 0;
-  append_utf8(out, 0x10000 + ((*first - 0xD800) << 10U) + (*second - 0xDC00));
+  append_character(out, 0x10000 + ((*first - 0xD800) << 10U) + (*second - 0xDC00));
   return 2 * kUnitSize;
 }
 

@@ -1,5 +1,6 @@
 #include "capi/handles.h"
 #include "cluster/fitness.h"
+#include "cluster/properties.h"
 #include "engine/hosted/splits.h"
 
 namespace erne::capi {

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/query_string.h"
-#include "base/random.h"
 #include "base/text.h"
 #include "cli/columns.h"
 #include "cli/held_signals.h"
@@ -44,14 +43,8 @@ Result<ServerClient::Request> upload_of(const JobArguments& job) {
   const std::string context = fmt::format(R"({{"fileName":{},"variables":{},"environment":{},"included":{}}})",
                                           json_string(replace_invalid_utf8(file->name)), object_json(variables),
                                           object_json(environment), object_json(included));
-  const std::string boundary = random_uuid();
-  ServerClient::Request request{
-      .method = "POST", .target = "/submit-job/upload?", .type = "multipart/form-data; boundary=" + boundary};
-  for (const auto& [name, content] : {std::pair{"config_file", &file->text}, {"context", &context}})
-    request.body +=
-        fmt::format("--{}\r\nContent-Disposition: form-data; name=\"{}\"\r\n\r\n{}\r\n", boundary, name, *content);
-  request.body += fmt::format("--{}--\r\n", boundary);
-  return request;
+  return ServerClient::Request{
+      .method = "POST", .target = "/submit-job/upload?", .form = {{"config_file", file->text}, {"context", context}}};
 }
 
 Result<Node> job_info(ServerClient& client, std::string_view id) {
@@ -93,14 +86,6 @@ ExitStatus await_end(ServerClient& client, const std::string& id, const bool& ha
 }
 
 }  // namespace
-
-std::string text_in(const Node& object, std::string_view name) {
-  return object.find(name) != nullptr ? object.find(name)->to_text() : "";
-}
-
-std::span<const Node> items_in(const Node& object, std::string_view name) {
-  return object.find(name) != nullptr ? object.find(name)->items : std::span<const Node>();
-}
 
 ExitStatus report_reply(const Error& failure) {
   const ExitStatus status = failure.code == "server" ? kFailed : kInvalid;

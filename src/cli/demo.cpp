@@ -6,6 +6,7 @@
 
 #include "alert/model/members.h"
 #include "base/embedded.h"
+#include "base/query_string.h"
 #include "base/text.h"
 #include "config/yaml.h"
 
@@ -25,7 +26,7 @@ constexpr auto kGrowingDatasets = std::span(kDemoDatasets).first<3>();
 /// The logs begin so long ago, and make up for no longer a pause.
 constexpr std::chrono::seconds kDemoBacklog{60};
 
-DemoShop::Second this_second() { return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()); }
+DemoShop::Second this_second() { return std::chrono::floor<std::chrono::seconds>(wall_time()); }
 
 Result<std::string> post_json(ServerClient& client, std::string target, const event::Json& body) {
   return client.send({.method = "POST", .target = std::move(target), .body = body.dump()});
@@ -52,12 +53,6 @@ Status add_past_alerts(ServerClient& client, const event::Json& events, std::ini
 void stop_on_hangup() {
   const auto stop = [](int /*number*/) { ::kill(::getpid(), SIGTERM); };
   if (std::signal(SIGHUP, stop) == SIG_IGN) std::ignore = std::signal(SIGHUP, SIG_IGN);
-}
-
-std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char byte : text) encoded += fmt::format("%{:02X}", static_cast<unsigned char>(byte));
-  return encoded;
 }
 
 }  // namespace
@@ -109,7 +104,7 @@ Result<ServerClient> Demo::connect(const std::string& url) const {
   std::string own = url;
   if (server_.token.empty() && server_.has_basic_auth)
     own.insert(own.find("://") + 3,
-               fmt::format("{}:{}@", percent_encoded(server_.basic_user), percent_encoded(server_.basic_password)));
+               fmt::format("{}:{}@", url_encoded(server_.basic_user), url_encoded(server_.basic_password)));
   Error failure;
   // A certificate may have only one of the two names.
   for (const std::string& address : {own, replace_all(own, "127.0.0.1:", "localhost:")}) {

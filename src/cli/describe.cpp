@@ -3,7 +3,7 @@
 #include "api/description.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "report/settings.h"
+#include "settings/settings.h"
 
 namespace erne::cli {
 namespace {

@@ -6,6 +6,7 @@
 #include "cli/job_loading.h"
 #include "cli/server_commands.h"
 #include "data/number_text.h"
+#include "server/api/access.h"
 #include "server/api/server.h"
 #include "server/data/backup.h"
 

@@ -50,8 +50,5 @@ ExitStatus query_command(const ServerAddress& server, const QueryArguments& argu
 
 /// A failure of the server, or a mistake in what it was asked.
 ExitStatus report_reply(const Error& failure);
-/// Empty if there is none.
-std::string text_in(const config::Node& object, std::string_view name);
-std::span<const config::Node> items_in(const config::Node& object, std::string_view name);
 
 }  // namespace erne::cli

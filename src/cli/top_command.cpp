@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include <charconv>
 #include <cmath>
 
 #include "base/text.h"
@@ -8,6 +7,7 @@
 #include "cli/live_commands.h"
 #include "cli/screen.h"
 #include "data/event_time.h"
+#include "data/number_text.h"
 
 namespace erne::cli {
 namespace {
@@ -41,10 +41,7 @@ Result<Node> jobs_on_top(ServerClient& client, std::optional<int64_t> wanted) {
 }
 
 std::optional<double> figure_in(const Node& object, std::string_view name) {
-  const std::string text = text_in(object, name);
-  double number = 0;
-  return std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc() ? std::optional(number)
-                                                                                           : std::nullopt;
+  return parse_double(text_in(object, name));
 }
 
 std::string amount_in(const Node& object, std::string_view name) {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "config/node.h"
+#include "transfer/http_client.h"
 
 namespace erne {
 
@@ -30,9 +31,11 @@ class ServerClient {
     std::string type = "application/json";
     /// How long the server may be silent.
     std::chrono::seconds patience{600};
+    /// In place of a body.
+    std::vector<FormPart> form;
   };
 
-  explicit ServerClient(ServerAddress address);
+  explicit ServerClient(ServerAddress address) : address_(std::move(address)) {}
 
   /// The body of a reply of success. Any other gives the server's message, with a code that follows the status:
   /// `not-found`, `conflict`, `refused` for another mistake of the caller, or else `server`.
@@ -48,7 +51,7 @@ class ServerClient {
 
  private:
   ServerAddress address_;
-  std::shared_ptr<void> handle_;
+  HttpClient client_;
 };
 
 }  // namespace erne

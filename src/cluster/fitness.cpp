@@ -3,29 +3,12 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "connector/system/system.h"
+#include "cluster/properties.h"
 #include "data/number_text.h"
+#include "policy/plan/spreading.h"
 
 namespace erne::cluster {
 namespace {
-
-constexpr size_t kMostKeyGroups = 128;
-
-/// The commit protocol rests on these.
-const Properties& fixed_for_flink() {
-  static const Properties kFixed{{"execution.runtime-mode", "STREAMING"},
-                                 {"execution.checkpointing.mode", "EXACTLY_ONCE"},
-                                 {"execution.checkpointing.unaligned.enabled", "false"},
-                                 {"execution.checkpointing.max-concurrent-checkpoints", "1"},
-                                 {"execution.checkpointing.checkpoints-after-tasks-finish", "true"},
-                                 {"pipeline.operator-chaining.enabled", "true"}};
-  return kFixed;
-}
-
-Span span_in_env(const Job& job, std::string_view name) {
-  const config::Member* given = find_option(job.env, name);
-  return given != nullptr ? given->key_span : Span();
-}
 
 void check_for_flink(const Job& job, hosted::Layout& layout, Diagnostics& diagnostics) {
   for (const auto& [name, value] : fixed_for_flink()) {
@@ -43,12 +26,12 @@ void check_for_flink(const Job& job, hosted::Layout& layout, Diagnostics& diagno
       diagnostics.fail(error("bad-value", "`{}` must be a number from 1 on", name).at(span_in_env(job, name)));
     *number = std::clamp<int64_t>(value, 1, kMostParallelism);
   }
-  if (layout.key_groups > kMostKeyGroups && job.properties.contains("pipeline.max-parallelism"))
+  if (layout.key_groups > policy::kKeyGroups && job.properties.contains("pipeline.max-parallelism"))
     diagnostics.note(error("ignored-option",
                            "a policy has {} key groups at most, whatever `pipeline.max-parallelism` says",
-                           kMostKeyGroups)
+                           policy::kKeyGroups)
                          .at(span_in_env(job, "pipeline.max-parallelism")));
-  if (layout.key_groups == 0 || layout.key_groups > kMostKeyGroups) layout.key_groups = kMostKeyGroups;
+  if (layout.key_groups == 0 || layout.key_groups > policy::kKeyGroups) layout.key_groups = policy::kKeyGroups;
 }
 
 void check_for_spark(const Job& job, Diagnostics& diagnostics) {
@@ -65,7 +48,7 @@ void check_for_spark(const Job& job, Diagnostics& diagnostics) {
 void check_fitness(const Job& job, hosted::Layout& layout, Diagnostics& diagnostics) {
   layout.engine == Engine::Flink ? check_for_flink(job, layout, diagnostics) : check_for_spark(job, diagnostics);
   for (const Stage& stage : job.stages) {
-    if (stage.source() != nullptr && stage.plugin->name == system_metrics_source().name)
+    if (stage.source() != nullptr && stage.source()->reads_own_machine())
       diagnostics.fail(
           error("unsupported", "{} reads the machine that it runs on, which a cluster would choose", stage.plugin->name)
               .at(stage.span)
@@ -109,43 +92,6 @@ hosted::Topology fit_job(Job& job, hosted::Layout& layout, Diagnostics& diagnost
   hosted::Topology topology = hosted::lay_out(job, layout);
   if (layout.engine == Engine::Spark) note_placement_on_spark(job, topology, diagnostics);
   return topology;
-}
-
-Properties required_properties(const Job& job, Engine engine) {
-  if (engine != Engine::Flink) return job.properties;
-  const JobSettings& settings = job.settings;
-  Properties all = fixed_for_flink();
-  const auto set_time = [&](const char* name, std::optional<Milliseconds> time) {
-    if (time) all[fmt::format("execution.checkpointing.{}", name)] = fmt::format("{} ms", time->count());
-  };
-  set_time("interval", settings.checkpoint_interval);
-  set_time("timeout", settings.checkpoint_timeout);
-  if (settings.checkpoint_pause_ms >= 0) set_time("min-pause", Milliseconds(settings.checkpoint_pause_ms));
-  if (span_in_env(job, "job.retry.times").source || span_in_env(job, "job.retry.interval.seconds").source) {
-    Properties usual = usual_properties(job, engine);
-    std::erase_if(usual, [](const auto& entry) { return !entry.first.starts_with("restart-strategy"); });
-    all.merge(usual);
-  }
-  for (const auto& [name, value] : job.properties) all[name] = value;
-  return all;
-}
-
-Properties usual_properties(const Job& job, Engine engine) {
-  const JobSettings& settings = job.settings;
-  if (engine != Engine::Flink) {
-    // What the executors give the driver is taken piece by piece.
-    return {{"spark.app.name", settings.name}, {"spark.driver.maxResultSize", "0"}};
-  }
-  const std::string strategy = "restart-strategy.exponential-delay.";
-  return {
-      // The conductor asks for the checkpoints at the start and at the end.
-      {"execution.checkpointing.interval", "365 d"},
-      {"restart-strategy.type", settings.retries > 0 ? "exponential-delay" : "none"},
-      {strategy + "attempts-before-reset-backoff", std::to_string(std::clamp<int64_t>(settings.retries, 1, INT32_MAX))},
-      {strategy + "initial-backoff", fmt::format("{} ms", std::max<int64_t>(settings.retry_pause_seconds * 1000, 1))},
-      {strategy + "max-backoff", fmt::format("{} s", std::max<int64_t>(settings.retry_pause_seconds, 60))},
-      {strategy + "backoff-multiplier", "2"},
-      {strategy + "reset-backoff-threshold", "2 min"}};
 }
 
 }  // namespace erne::cluster

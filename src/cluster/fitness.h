@@ -2,10 +2,8 @@
 
 #include "engine/hosted/deployment.h"
 
-/// What Flink and Spark can do with a job, and how they must be set up for it.
+/// What Flink and Spark can do with a job.
 namespace erne::cluster {
-
-using Properties = std::map<std::string, std::string>;
 
 /// Lays the job out, refuses what the engine cannot run, and says what will run otherwise than the job file suggests.
 /// It takes into `layout` what the job's properties say of it. A local job, or one that is not whole, gets no nodes.
@@ -16,9 +14,5 @@ inline hosted::Topology try_layout(Job& job, Engine engine, Diagnostics& diagnos
   hosted::Layout layout{engine};
   return fit_job(job, layout, diagnostics);
 }
-
-/// Those that hold whatever the cluster says, and those for where it says nothing.
-Properties required_properties(const Job& job, Engine engine);
-Properties usual_properties(const Job& job, Engine engine);
 
 }  // namespace erne::cluster

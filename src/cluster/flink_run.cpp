@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cluster/fitness.h"
 #include "cluster/podium.h"
+#include "cluster/properties.h"
 #include "cluster/state.h"
 #include "flink/rest.h"
 #include "launch/installation.h"

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,14 @@ struct Member {
   Span key_span;
   Node value;
 };
+
+/// Empty if there is none.
+inline std::string text_in(const Node& object, std::string_view key) {
+  return object.find(key) != nullptr ? object.find(key)->to_text() : "";
+}
+inline std::span<const Node> items_in(const Node& object, std::string_view key) {
+  return object.find(key) != nullptr ? object.find(key)->items : std::span<const Node>();
+}
 
 using Variables = std::map<std::string, std::string, std::less<>>;
 

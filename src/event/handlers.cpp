@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "event/handler.h"
-#include "event/transfer.h"
+#include "transfer/http_client.h"
 
 namespace erne::event {
 namespace {
@@ -22,51 +22,27 @@ class LogHandler final : public Handler {
 
 class HttpHandler final : public Handler {
  public:
-  HttpHandler(HttpTarget target, std::string name) : target_(std::move(target)), name_(std::move(name)) {
-    const auto add = [&](const std::string& line) { Transfer::append(headers_, line); };
-    const auto is_type = [](const auto& header) { return equals_ignoring_case(header.first, "Content-Type"); };
-    if (std::ranges::none_of(target_.headers, is_type)) add("Content-Type: application/json");
-    add("Expect:");
-    for (const auto& [header, value] : target_.headers)
-      add(value.empty() ? header + ";" : fmt::format("{}: {}", header, value));
-  }
+  HttpHandler(HttpTarget target, std::string name) : target_(std::move(target)), name_(std::move(name)) {}
 
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] size_t most_at_once() const override { return target_.takes_arrays ? 1000 : 1; }
   [[nodiscard]] Milliseconds wanted_pause() const override { return wanted_pause_; }
 
-  bool interrupt() override { return transfer_.interrupt(); }
+  bool interrupt() override { return client_.interrupt(); }
 
   Status deliver(std::span<const std::string> messages) override {
-    constexpr long kRequestSeconds = 10;
-    CURL* curl = transfer_.handle();
     const std::string body = target_.takes_arrays ? "[" + join(messages, ",") + "]" : messages[0];
-    curl_easy_setopt(curl, CURLOPT_URL, target_.url.c_str());
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers_.get());
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "erne/" ERNE_VERSION);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.data());
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
-    if (!target_.authority_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, target_.authority_file.c_str());
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, kRequestSeconds);
-
     // A reply may echo the request, with its secrets, so no message quotes it.
-    std::string reply;
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply);
-    curl_easy_setopt(
-        curl, CURLOPT_WRITEFUNCTION, +[](char* bytes, size_t /*one*/, size_t size, void* kept) {
-          constexpr size_t kMostKept = size_t{1} << 20U;
-          if (auto& text = *static_cast<std::string*>(kept); text.size() < kMostKept) text.append(bytes, size);
-          return size;
-        });
-    const CURLcode outcome = transfer_.perform();
-    long status = 0;
-    curl_off_t retry_after = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
-    wanted_pause_ = std::chrono::seconds(std::clamp<curl_off_t>(retry_after, 0, 300));
-    if (status / 100 == 2) return target_.judge ? target_.judge(reply) : Status();
-    if (outcome != CURLE_OK) return error("http", "{}", to_lower(curl_easy_strerror(outcome))).retryable();
+    const HttpReply reply = client_.send({.url = target_.url,
+                                          .headers = target_.headers,
+                                          .body = body,
+                                          .authority_file = target_.authority_file,
+                                          .longest_time = std::chrono::seconds(10)});
+    const int64_t status = reply.status;
+    wanted_pause_ = std::min(reply.retry_after, std::chrono::seconds(300));
+    if (status / 100 == 2) return target_.judge ? target_.judge(reply.body) : Status();
+    if (reply.failure != HttpReply::Failure::None && reply.failure != HttpReply::Failure::TooLarge)
+      return error("http", "{}", to_lower(reply.reason)).retryable();
     Error failure = error("http", "it answers with HTTP {}", status)
                         .with_help(status == 401 || status == 403       ? "check the token or the headers"
                                    : status == 404 || status / 100 == 3 ? "check the URL"
@@ -79,8 +55,7 @@ class HttpHandler final : public Handler {
  private:
   HttpTarget target_;
   std::string name_;
-  Transfer::List headers_ = Transfer::new_list();
-  Transfer transfer_;
+  HttpClient client_;
   Milliseconds wanted_pause_{0};
 };
 

@@ -26,16 +26,6 @@ std::string setting(const Node& node, std::string_view name) {
   return "";
 }
 
-std::string text_at(const Node& node, std::string_view key) {
-  const Node* found = node.find(key);
-  return found != nullptr ? found->to_text() : "";
-}
-
-std::span<const Node> items_at(const Node* node, std::string_view key) {
-  const Node* found = node != nullptr ? node->find(key) : nullptr;
-  return found != nullptr ? found->items : std::span<const Node>();
-}
-
 using std::string_view_literals::operator""sv;
 
 /// How Java's serialization begins the first array of bytes in a stream. Its length follows, and then the bytes.
@@ -105,7 +95,7 @@ Result<Node> Cluster::ask(const ServerClient::Request& request) {
                        : "");
   Result<Node> body = config::parse_json(reply->body.empty() ? "{}" : reply->body, SIZE_MAX);
   if (body && reply->status / 100 == 2) return body;
-  const std::span<const Node> errors = body ? items_at(&*body, "errors") : std::span<const Node>();
+  const std::span<const Node> errors = body ? items_in(*body, "errors") : std::span<const Node>();
   if (errors.empty())
     return error("flink", "{} answers with the status {}, and not as Flink does", name_, reply->status)
         .with_help("check that this is the address of Flink's REST interface");
@@ -116,40 +106,37 @@ Result<Node> Cluster::ask(const ServerClient::Request& request) {
 
 Result<std::string> Cluster::version() {
   return ask({.target = "/config", .patience = std::chrono::seconds(30)}).transform([](const Node& reply) {
-    return text_at(reply, "flink-version");
+    return text_in(reply, "flink-version");
   });
 }
 
 Result<std::map<std::string, std::string>> Cluster::settings() {
   ERNE_ASSIGN(const Node reply, ask({.target = "/jobmanager/config"}));
   std::map<std::string, std::string> all;
-  for (const Node& entry : reply.items) all[text_at(entry, "key")] = text_at(entry, "value");
+  for (const Node& entry : reply.items) all[text_in(entry, "key")] = text_in(entry, "value");
   return all;
 }
 
 Result<int64_t> Cluster::free_slots() {
   ERNE_ASSIGN(const Node reply, ask({.target = "/overview"}));
-  return std::strtoll(text_at(reply, "slots-available").c_str(), nullptr, 10);
+  return std::strtoll(text_in(reply, "slots-available").c_str(), nullptr, 10);
 }
 
 Result<std::string> Cluster::provide_jar(const fs::path& jar) {
-  ERNE_ASSIGN(const std::string content, read_file(jar, size_t{1} << 30U));
+  ERNE_ASSIGN(std::string content, read_file(jar, size_t{1} << 30U));
   const std::string name = fmt::format("{}-{:016x}.jar", jar.stem().string(), stable_hash(content));
   Result<Node> listed = ask({.target = "/jars"});
   if (!listed && listed.error().code == "not-found")
     return error("flink", "{} takes no jars, since its `web.submit.enable` is off", name_)
         .with_help(fmt::format("submit the job with `flink run {} -c JOB`", jar.string()));
   ERNE_TRY(listed);
-  for (const Node& file : items_at(&*listed, "files")) {
-    if (text_at(file, "name") == name) return text_at(file, "id");
+  for (const Node& file : items_in(*listed, "files")) {
+    if (text_in(file, "name") == name) return text_in(file, "id");
   }
-  const std::string boundary = random_uuid();
-  const std::string body = fmt::format(
-      "--{0}\r\nContent-Disposition: form-data; name=\"jarfile\"; filename=\"{1}\"\r\n"
-      "Content-Type: application/x-java-archive\r\n\r\n{2}\r\n--{0}--\r\n",
-      boundary, name, content);
-  ERNE_ASSIGN(const Node reply, ask({"POST", "/jars/upload", body, "multipart/form-data; boundary=" + boundary}));
-  return fs::path(text_at(reply, "filename")).filename().string();
+  ServerClient::Request upload{"POST", "/jars/upload"};
+  upload.form.emplace_back("jarfile", std::move(content), name, "application/x-java-archive");
+  ERNE_ASSIGN(const Node reply, ask(upload));
+  return fs::path(text_in(reply, "filename")).filename().string();
 }
 
 Status Cluster::run_jar(const std::string& jar_id, const std::string& job_id,
@@ -168,18 +155,18 @@ Result<JobStatus> Cluster::status(const std::string& job_id) {
   if (!reply) return reply.error().code == "not-found" ? Result<JobStatus>() : Error(reply.error());
   // The details of a job are cached for some seconds, and its result is not.
   const Node* result = reply->find("job-execution-result");
-  const std::string outcome = result != nullptr ? text_at(*result, "application-status") : "";
+  const std::string outcome = result != nullptr ? text_in(*result, "application-status") : "";
   if (outcome == "SUCCEEDED") return JobStatus{"FINISHED"};
   if (outcome == "FAILED" || outcome == "CANCELED") return JobStatus{outcome};
   return ask({.target = "/jobs/" + job_id + "/status", .patience = std::chrono::seconds(30)})
-      .transform([](const Node& own) { return JobStatus{text_at(own, "status")}; });
+      .transform([](const Node& own) { return JobStatus{text_in(own, "status")}; });
 }
 
 Result<std::string> Cluster::last_failure(const std::string& job_id) {
   ERNE_ASSIGN(const Node reply, ask({.target = "/jobs/" + job_id + "/execution-result"}));
   const Node* result = reply.find("job-execution-result");
   const Node* cause = result != nullptr ? result->find("failure-cause") : nullptr;
-  return cause != nullptr ? text_at(*cause, "stack-trace") : "";
+  return cause != nullptr ? text_in(*cause, "stack-trace") : "";
 }
 
 Status Cluster::cancel(const std::string& job_id) {
@@ -195,7 +182,7 @@ Result<std::string> Cluster::ask_conductor(const std::string& job_id, std::strin
                                      .body = fmt::format(R"({{"serializedCoordinationRequest":"{}"}})", encoded),
                                      .patience = std::chrono::seconds(30)}));
   std::optional<std::string> bytes =
-      decode_base64(text_at(reply, "serializedCoordinationResult")).and_then(bytes_of_java_answer);
+      decode_base64(text_in(reply, "serializedCoordinationResult")).and_then(bytes_of_java_answer);
   if (bytes) return std::move(*bytes);
   return error("flink", "the job {} on {} is not one of this version of Erne", job_id, name_);
 }

@@ -14,8 +14,6 @@ namespace {
 using How = FlinkSqlEnd::How;
 using Wish = Follower::Wish;
 
-Instant wall_time() { return std::chrono::floor<Instant::duration>(std::chrono::system_clock::now()); }
-
 /// How far one submission has come. Each step may be repeated, so it is saved after the step.
 struct Progress {
   static constexpr std::string_view kMark = "ERNEFSQL";

@@ -2,7 +2,7 @@
 
 #include "foreign/sql_script.h"
 #include "lineage/graph.h"
-#include "report/settings.h"
+#include "settings/settings.h"
 
 namespace erne::foreign {
 

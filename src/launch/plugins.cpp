@@ -1,5 +1,6 @@
 #include "launch/plugins.h"
 
+#include "alert/sink/stream_sink.h"
 #include "connector/assert/assert_sink.h"
 #include "connector/cdc/cdc.h"
 #include "connector/console/console_sink.h"
@@ -12,7 +13,6 @@
 #include "connector/kafka/kafka.h"
 #include "connector/manifest/manifest_sink.h"
 #include "connector/socket/socket.h"
-#include "connector/stream/stream_sink.h"
 #include "connector/system/system.h"
 #include "transform/policy/policy_transform.h"
 #include "transform/row/plugins.h"

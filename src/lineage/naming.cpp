@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/query_string.h"
 #include "base/text.h"
 
 namespace erne::lineage {
@@ -20,21 +21,13 @@ Result<std::string> option(const DatasetAddress& address, std::string_view name)
 
 Named only(std::string space, std::string name) { return {{{std::move(space), std::move(name)}}}; }
 
-std::string without_percent_escapes(std::string_view text) {
-  std::string out;
-  std::string plain;
-  for (unsigned byte = 0; RE2::Consume(&text, "(?s)(.*?)%([[:xdigit:]]{2})", &plain, RE2::Hex(&byte));)
-    out.append(plain) += static_cast<char>(byte);
-  return out.append(text);
-}
-
 Result<Named> name_location(std::string_view location, bool is_escaped) {
   std::string scheme = "file";
   std::string authority;
   std::string path(location);
   if (RE2::FullMatch(location, R"((?s)([A-Za-z][\w+.-]*):(?://([^/]*))?(/.*)?)", &scheme, &authority, &path) &&
       is_escaped)
-    path = without_percent_escapes(path.substr(0, path.find_first_of("?#")));
+    path = url_decoded(path.substr(0, path.find_first_of("?#")));
   scheme = to_lower(scheme);
   // A secret key may hold a slash, which ends the authority early.
   if (RE2::PartialMatch(authority, R"(^[^@\[]*:[^@]*[^@\d][^@]*$)") ||
@@ -174,10 +167,6 @@ Result<Named> name_by_connector(const DatasetAddress& address, std::span<const s
   // These are Erne's own, and no Flink table has them.
   if (table.empty() && connector == "location")
     return option(address, "url").and_then([](const std::string& url) { return name_location(url, false); });
-  if (table.empty() && connector == "socket")
-    return option(address, "address").transform([](const std::string& where) {
-      return only("socket://" + to_lower(where), "/");
-    });
   if (table.empty() && connector == "named") return only(address.options.at("namespace"), address.options.at("name"));
   if (table.empty() && connector == "redshift") return name_redshift(address);
   return nameless(fmt::format("Erne has no rule for the connector {}", quote(connector)));

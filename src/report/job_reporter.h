@@ -2,7 +2,7 @@
 
 #include "engine/plan/observer.h"
 #include "lineage/reporter.h"
-#include "report/settings.h"
+#include "settings/settings.h"
 
 namespace erne {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "event/handler.h"
-#include "report/settings.h"
+#include "settings/settings.h"
 
 namespace erne {
 

@@ -44,7 +44,7 @@ export function useEntityTypes(): Loading<EntityType[]> {
 }
 
 /** A query in either grammar. In a union or a join, `parameters` go to each part that has no such one itself. */
-export function routeOf(query: string, parameters: Parameters): string {
+function routeOf(query: string, parameters: Parameters): string {
   const inParameters = /^\s*(?:\/rest)?\/?(\w+\?[^]*)$/.exec(query)?.[1]?.trim();
   if (!inParameters) return withQuery("rest/entities", { query, ...parameters });
   const parts = inParameters.split(/(?=[+^]\/\w+\?)/).map((part) => {

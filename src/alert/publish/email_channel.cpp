@@ -3,7 +3,7 @@
 #include "alert/model/alert.h"
 #include "alert/publish/channels.h"
 #include "base/text.h"
-#include "event/transfer.h"
+#include "transfer/transfer.h"
 
 namespace erne::alert {
 namespace {
@@ -79,7 +79,7 @@ class EmailHandler final : public event::Handler {
     const bool is_ssl = options_.connection == "ssl";
     const int64_t port = options_.port.value_or(is_ssl ? 465 : options_.connection == "tls" ? 587 : 25);
     name_ = fmt::format("smtp{}://{}:{}", is_ssl ? "s" : "", options_.server, port);
-    for (const std::string& address : to) event::Transfer::append(recipients_, "<" + address + ">");
+    for (const std::string& address : to) Transfer::append(recipients_, "<" + address + ">");
     CURL* curl = transfer_.handle();
     curl_easy_setopt(curl, CURLOPT_URL, name_.c_str());
     curl_easy_setopt(curl, CURLOPT_MAIL_FROM, ("<" + from_ + ">").c_str());
@@ -150,8 +150,8 @@ class EmailHandler final : public event::Handler {
   std::string to_;
   std::string name_;
   std::string_view unsent_;
-  event::Transfer::List recipients_ = event::Transfer::new_list();
-  event::Transfer transfer_;
+  Transfer::List recipients_ = Transfer::new_list();
+  Transfer transfer_;
 };
 
 std::vector<std::string> addresses_in(const std::string& text, std::string_view option, const Setup& setup) {

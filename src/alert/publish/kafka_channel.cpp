@@ -1,6 +1,6 @@
 #include "alert/publish/channels.h"
 #include "connector/kafka/records.h"
-#include "engine/local/local_host.h"
+#include "machine/machine_host.h"
 
 namespace erne::alert {
 namespace {
@@ -54,7 +54,7 @@ class KafkaHandler final : public event::Handler {
   kafka::Properties properties_;
   std::string topic_;
   /// A failure shows in the publishment's status.
-  LocalHost host_{{.warn = [](const Error& /*warning*/) {}}};
+  MachineHost host_{[](const Error& /*warning*/) {}};
   std::unique_ptr<kafka::Producer> producer_;
 };
 

@@ -65,10 +65,6 @@ class Queue::Relay final : public event::Handler {
   std::shared_ptr<Shared> shared_;
 };
 
-int64_t wall_milliseconds() {
-  return std::chrono::floor<Milliseconds>(std::chrono::system_clock::now()).time_since_epoch().count();
-}
-
 Queue::Queue(std::string name, const event::Courier::Setup& setup, Settled settled)
     : shared_(std::make_shared<Shared>(std::move(name), std::move(settled))),
       file_(setup.file.value_or("")),

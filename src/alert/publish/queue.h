@@ -47,6 +47,4 @@ class Queue {
   Outlets::Place posted_before_;
 };
 
-int64_t wall_milliseconds();
-
 }  // namespace erne::alert

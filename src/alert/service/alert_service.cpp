@@ -63,8 +63,8 @@ Result<AlertService::Edited> AlertService::edit(const Editor& editor, Manner man
   Catalog next = catalog();
   ERNE_ASSIGN(std::vector<Edit> edits, editor(next));
   Diagnostics diagnostics;
-  const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
-  std::vector<Change> changes = next.edit(std::move(edits), now.time_since_epoch().count(), unknown, diagnostics);
+  std::vector<Change> changes =
+      next.edit(std::move(edits), wall_time().time_since_epoch().count(), unknown, diagnostics);
   for (const auto& [section, id, before, after] : changes) {
     if (!after || (section != Section::Publishment && section != Section::Source)) continue;
     if (section == Section::Source) TopicFeed::plan(*after, around_, unknown, diagnostics);

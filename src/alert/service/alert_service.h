@@ -2,7 +2,7 @@
 
 #include "alert/publish/publishers.h"
 #include "alert/service/topic_feed.h"
-#include "report/settings.h"
+#include "settings/settings.h"
 
 namespace erne::alert {
 

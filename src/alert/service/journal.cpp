@@ -148,8 +148,7 @@ Status Journal::save_checkpoint(uint64_t next, std::string_view state, Milliseco
   for (const auto& [number, file] : std::ranges::subrange(checkpoints.begin(), checkpoints.lower_bound(next)))
     ERNE_TRY(remove_tree(file));
   ERNE_ASSIGN(const auto logs, files("log-"));
-  const int64_t horizon =
-      std::chrono::floor<Milliseconds>(std::chrono::system_clock::now() - history).time_since_epoch().count();
+  const int64_t horizon = epoch_milliseconds(wall_time() - history);
   uint64_t bytes = 0;
   for (const auto& [number, file] : std::ranges::subrange(logs.begin(), logs.lower_bound(next)) | std::views::reverse) {
     std::error_code gone;

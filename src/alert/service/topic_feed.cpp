@@ -134,7 +134,7 @@ TopicFeed::TopicFeed(DocumentPtr source, const Surroundings& around, Ledger& led
       around_(around),
       ledger_(ledger),
       warn_(std::move(warn)),
-      host_({.warn = warn_}),
+      host_(warn_),
       standing_{.failure = "it has not connected yet"},
       thread_([this] { run(); }) {}
 

@@ -2,7 +2,7 @@
 
 #include "alert/publish/channels.h"
 #include "alert/service/ledger.h"
-#include "engine/local/local_host.h"
+#include "machine/machine_host.h"
 
 namespace erne::alert {
 
@@ -53,7 +53,7 @@ class TopicFeed {
   const Surroundings& around_;
   Ledger& ledger_;
   std::function<void(const Error&)> warn_;
-  LocalHost host_;
+  MachineHost host_;
   std::string position_;
   mutable std::mutex mutex_;
   Standing standing_;

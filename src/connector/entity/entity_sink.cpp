@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "client/server_options.h"
 #include "connector/entity/entity.h"
 #include "connector/entity/gateway.h"
 #include "connector/entity/mapping.h"
@@ -8,9 +9,7 @@ namespace erne::entity {
 namespace {
 
 struct EntityOptions : MappingOptions {
-  std::optional<std::string> url;
-  std::string token;
-  std::string authority_file;
+  RemoteServer server;
 };
 
 class EntityWriter final : public Writer {
@@ -88,8 +87,8 @@ class EntitySink final : public Sink {
   EntitySink(EntityOptions options, TablePtr table, store::Store* own)
       : options_(std::move(options)),
         table_(std::move(table)),
-        own_(options_.url ? nullptr : own),
-        address_{options_.url.value_or(std::string(kUsualServer)), options_.token, options_.authority_file} {}
+        own_(options_.server.url ? nullptr : own),
+        address_(options_.server.address()) {}
 
   [[nodiscard]] const Table& table() const { return *table_; }
   [[nodiscard]] std::string identity() const override {
@@ -145,16 +144,12 @@ Status EntityWriter::follow(const Sink& remade, const SchemaChange* /*change*/, 
 
 std::unique_ptr<Sink> create(store::Store* own, EntityOptions options, const Setup& setup) {
   options.names_time = setup.has("timestamp_column");
-  setup.diagnostics.secrets.add(options.token);
-  const bool is_own = own != nullptr && !options.url;
-  for (const char* name : {"token", "ca_file"}) {
-    if (is_own) setup.note_unused(name, "without `url`, rows go to the store of the server that runs the job");
-  }
+  const bool is_own = own != nullptr && !options.server.url;
   for (const char* name : {"metric_column", "metric_name"}) {
     if (options.service != store::kMetricService) setup.note_unused(name, "the service is not that of metrics");
   }
   if (options.metric_name) setup.note_unused("metric_column", "`metric_name` names every row");
-  if (!options.authority_file.empty() && !setup.admits("ca_file", options.authority_file)) return nullptr;
+  if (!options.server.check(setup, is_own)) return nullptr;
   auto sink = std::make_unique<EntitySink>(options, setup.inputs[0].table, own);
   if (const Status fits = is_own ? sink->probe() : Status(); !fits) setup.fail("service", fits.error());
   return sink;
@@ -167,21 +162,17 @@ namespace erne {
 
 Plugin entity_sink(store::Store* own) {
   using Options = entity::EntityOptions;
-  return Declaration<Options>(Role::Sink, "Entity",
-                              "Writes rows to the entity store of `erne serve`. A column goes to the field of its "
-                              "name, or else is a tag.")
-      .optional("service", &Options::service, "The type of the entities.")
+  Declaration<Options> declaration(Role::Sink, "Entity",
+                                   "Writes rows to the entity store of `erne serve`. A column goes to the field of its "
+                                   "name, or else is a tag.");
+  declaration.optional("service", &Options::service, "The type of the entities.")
       .optional("tags", &Options::tags,
                 "The columns that are tags. With it, a type that is missing is declared from the columns.")
       .optional("timestamp_column", &Options::time_column,
                 "That of the time: a timestamp, a date or a bigint of milliseconds.")
       .optional("metric_column", &Options::metric_column, "For metrics, that of the name. The number is in `value`.")
-      .optional("metric_name", &Options::metric_name, "Or one name for all rows.")
-      .optional("url", &Options::url,
-                "Another server than the one that runs the job. For `erne run`, it is `http://127.0.0.1:8080` unless "
-                "it is given.")
-      .optional("token", &Options::token, "That server's token.")
-      .optional("ca_file", &Options::authority_file, "A PEM file with the certificate to trust there.")
+      .optional("metric_name", &Options::metric_name, "Or one name for all rows.");
+  return declare_remote_server(declaration)
       .rejecting_rows()
       .example("service = Readings\ntags = [host]")
       .made_by(std::bind_front(entity::create, own));

@@ -1,8 +1,7 @@
 #include "connector/file/partition_path.h"
 
-#include <charconv>
-
 #include "base/error.h"
+#include "base/query_string.h"
 #include "base/text.h"
 
 namespace erne::file {
@@ -10,18 +9,7 @@ namespace {
 
 constexpr std::string_view kNull = "__HIVE_DEFAULT_PARTITION__";
 
-std::string unescape(std::string_view text) {
-  std::string out;
-  for (size_t position = 0; position < text.size(); ++position) {
-    const std::string_view digits = text.substr(position + 1, 2);
-    uint8_t byte = 0;
-    const bool escaped = text[position] == '%' && digits.size() == 2 &&
-                         std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
-    out += escaped ? static_cast<char>(byte) : text[position];
-    if (escaped) position += digits.size();
-  }
-  return replace_invalid_utf8(out);
-}
+std::string unescape(std::string_view text) { return replace_invalid_utf8(url_decoded(text)); }
 
 }  // namespace
 

@@ -1,6 +1,5 @@
 #include "connector/http/exchange.h"
 
-#include <curl/curl.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -41,29 +40,24 @@ bool breaks_header(const std::pair<std::string, std::string>& header) {
          header.second.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos;
 }
 
-std::shared_ptr<void> new_handle() {
-  static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
-  std::shared_ptr<void> handle(kStarted == CURLE_OK ? curl_easy_init() : nullptr, curl_easy_cleanup);
-  ERNE_CHECK(handle != nullptr);
-  return handle;
-}
-
-Status outcome_of(CURLcode code, const Request& request) {
-  if (code == CURLE_OK) return {};
-  if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_URL_MALFORMAT)
-    return error("http", "cannot use {}: {}", request.name(), curl_easy_strerror(code))
+Status outcome_of(const HttpReply& reply, const Request& request) {
+  using enum HttpReply::Failure;
+  if (reply.failure == None) return {};
+  if (reply.failure == TooLarge)
+    return error("too-large", "the reply of {} is larger than 64 MiB", request.name())
+        .with_help("ask for smaller pages");
+  if (reply.failure != Unreachable)
+    return error("http", "cannot use {}: {}", request.name(), reply.reason)
         .with_help("check `url`, and that this machine trusts the server's certificate");
-  return error("http", "cannot reach {}: {}", request.name(), curl_easy_strerror(code))
+  return error("http", "cannot reach {}: {}", request.name(), reply.reason)
       .with_help("check that the server is running and can be reached, and `url`")
       .retryable();
 }
 
 /// Bytes that are not of the stated character set stay as they are, and so are a bad row.
-std::string in_utf8(std::string body, const char* content_type) {
+std::string in_utf8(std::string body, const std::string& content_type) {
   std::string charset;
-  if (content_type == nullptr || !RE2::PartialMatch(content_type, R"((?i)charset="?([\w-]+))", &charset) ||
-      is_utf8_name(charset))
-    return body;
+  if (!RE2::PartialMatch(content_type, R"((?i)charset="?([\w-]+))", &charset) || is_utf8_name(charset)) return body;
   Result<Transcoder> transcoder = Transcoder::from(charset);
   std::string text;
   std::string_view rest = body;
@@ -109,75 +103,37 @@ std::string form_encoded(const Pairs& pairs) {
 }
 
 Status try_connecting(const Request& request, const ServerOptions& options) {
-  const std::shared_ptr<void> curl = new_handle();
-  curl_easy_setopt(curl.get(), CURLOPT_URL, request.dataset().options["namespace"].c_str());
-  curl_easy_setopt(curl.get(), CURLOPT_CONNECT_ONLY, 1L);
-  curl_easy_setopt(curl.get(), CURLOPT_CONNECTTIMEOUT_MS, options.connect_timeout.count());
-  return outcome_of(curl_easy_perform(curl.get()), request);
+  return outcome_of(HttpClient().send({.url = request.dataset().options["namespace"],
+                                       .connect_timeout = options.connect_timeout,
+                                       .only_connects = true}),
+                    request);
 }
-
-Exchange::Exchange(const ServerOptions& options, Host& host) : options_(options), host_(host), handle_(new_handle()) {}
 
 Result<std::string> Exchange::send_once(const Request& request, Milliseconds& asked_pause) {
   if (std::ranges::any_of(request.headers, breaks_header))
     return error("http", "a value for a header of {} has a line break", request.name());
-  CURL* curl = handle_.get();
-  curl_easy_reset(curl);
-  const auto set = [curl](CURLoption option, auto value) { curl_easy_setopt(curl, option, value); };
-  std::vector<std::string> lines{"Expect:"};
-  for (const auto& [name, value] : request.headers)
-    lines.push_back(value.empty() ? name + ";" : fmt::format("{}: {}", name, value));
-  if (request.body && std::ranges::none_of(request.headers, [](const auto& header) {
-        return equals_ignoring_case(header.first, "content-type");
-      }))
-    lines.emplace_back("Content-Type: application/json");
-  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(nullptr, curl_slist_free_all);
-  for (const std::string& line : lines) headers.reset(curl_slist_append(headers.release(), line.c_str()));
   const std::string base = request.url.substr(0, request.url.find('#'));
   const std::string url = request.parameters.empty() ? base
                                                      : fmt::format("{}{}{}", base, base.contains('?') ? '&' : '?',
                                                                    form_encoded(request.parameters));
-  std::string reply;
-  set(CURLOPT_URL, url.c_str());
-  set(CURLOPT_PROTOCOLS_STR, "http,https");
-  set(CURLOPT_HTTPHEADER, headers.get());
-  set(CURLOPT_USERAGENT, "erne");
-  set(CURLOPT_ACCEPT_ENCODING, "");
-  set(CURLOPT_NOSIGNAL, 1L);
-  set(CURLOPT_CONNECTTIMEOUT_MS, options_.connect_timeout.count());
-  set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-  set(CURLOPT_LOW_SPEED_TIME, (options_.read_timeout.count() + 999) / 1000);
-  if (request.body) set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body->size()));
-  if (request.body) set(CURLOPT_POSTFIELDS, request.body->data());
-  set(CURLOPT_WRITEDATA, &reply);
-  set(
-      CURLOPT_WRITEFUNCTION, +[](char* bytes, size_t /*size*/, size_t count, std::string* into) {
-        return into->append(bytes, count).size() > kLargestReply ? 0 : count;
-      });
-  set(CURLOPT_NOPROGRESS, 0L);
-  set(CURLOPT_XFERINFODATA, &host_);
-  set(
-      CURLOPT_XFERINFOFUNCTION, +[](Host* host, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-        return host->wait(-1, 0, Milliseconds(0)) ? 0 : 1;
-      });
-  const CURLcode code = curl_easy_perform(curl);
-  if (reply.size() > kLargestReply)
-    return error("too-large", "the reply of {} is larger than 64 MiB", request.name())
-        .with_help("ask for smaller pages");
-  ERNE_TRY(outcome_of(code, request));
-  long status = 0;  // NOLINT(google-runtime-int): the library's type
-  curl_off_t seconds = 0;
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
-  const char* content_type = nullptr;
-  curl_easy_getinfo(curl, CURLINFO_CONTENT_TYPE, &content_type);
-  if (status / 100 == 2) return in_utf8(std::move(reply), content_type);
-  asked_pause = std::chrono::seconds(std::min<curl_off_t>(seconds, 3600));
+  HttpReply reply =
+      client_.send({.url = url,
+                    .headers = request.headers,
+                    .body = request.body,
+                    .connect_timeout = options_.connect_timeout,
+                    .longest_silence = options_.read_timeout,
+                    .largest_reply = kLargestReply,
+                    .takes_compression = true,
+                    .is_still_wanted = [this] { return host_.wait(-1, 0, Milliseconds(0)).has_value(); }});
+  ERNE_TRY(outcome_of(reply, request));
+  const int64_t status = reply.status;
+  if (status / 100 == 2) return in_utf8(std::move(reply.body), reply.content_type);
+  asked_pause = std::min(reply.retry_after, std::chrono::seconds(3600));
   const bool is_refusal = status == 400 || status == 409 || status == 413 || status == 422;
   // A server that refuses a login may repeat it.
-  const bool shows_reply = !reply.empty() && status != 401 && status != 403;
+  const bool shows_reply = !reply.body.empty() && status != 401 && status != 403;
   Error failure = error(is_refusal ? kRefused : "http", "{} answers with status {}{}{}", request.name(), status,
-                        shows_reply ? ": " : "", shows_reply ? quote(replace_invalid_utf8(reply)) : "");
+                        shows_reply ? ": " : "", shows_reply ? quote(replace_invalid_utf8(reply.body)) : "");
   failure.transient = status == 408 || status == 429 || status >= 500;
   failure.help = failure.transient                ? "check the server, or raise `retry`"
                  : status == 401 || status == 403 ? "check the credentials in `headers`"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/plugin.h"
+#include "transfer/http_client.h"
 
 namespace erne::http {
 
@@ -43,7 +44,7 @@ inline constexpr std::string_view kRefused = "refused";
 /// Keeps its connection from one request to the next.
 class Exchange {
  public:
-  Exchange(const ServerOptions& options, Host& host);
+  Exchange(const ServerOptions& options, Host& host) : options_(options), host_(host) {}
 
   /// Gives the body of a reply with a status from 200 to 299. What may pass is tried again, no sooner than the server
   /// asks.
@@ -54,7 +55,7 @@ class Exchange {
 
   const ServerOptions& options_;
   Host& host_;
-  std::shared_ptr<void> handle_;
+  HttpClient client_;
 };
 
 template <class Options>

@@ -5,49 +5,11 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "base/serial.h"
 #include "base/text.h"
+#include "connector/kafka/positions.h"
 
 namespace erne::kafka {
 namespace {
-
-constexpr uint64_t kOffsetsVersion = 1;
-constexpr std::string_view kOffsetsName = "the state of a Kafka source";
-
-struct Position {
-  std::string topic;
-  int32_t number = 0;
-  /// Of the next record.
-  int64_t offset = 0;
-  int64_t end = INT64_MAX;
-  /// The broker's, which a topic that is made anew does not share.
-  std::string topic_id;
-  /// A topic that a pattern had matched may be deleted.
-  bool is_gone = false;
-
-  [[nodiscard]] std::string name() const { return fmt::format("{}-{}", topic, number); }
-};
-
-Result<std::vector<Position>> decode_positions(std::string_view state) {
-  Deserializer in(state);
-  ERNE_TRY(in.expect_version(kOffsetsVersion, kOffsetsName));
-  std::vector<Position> all(in.length());
-  for (Position& position : all)
-    position = {std::string(in.text()), static_cast<int32_t>(in.count()), in.integer(),
-                in.integer(),           std::string(in.text()),           in.count() != 0};
-  ERNE_TRY(in.finish(kOffsetsName));
-  return all;
-}
-
-std::string encode_positions(std::span<const Position> positions) {
-  Serializer out;
-  out.count(kOffsetsVersion).count(positions.size());
-  for (const Position& position : positions) {
-    out.text(position.topic).count(position.number).integer(position.offset).integer(position.end);
-    out.text(position.topic_id).flag(position.is_gone);
-  }
-  return out.take();
-}
 
 PartitionList list_of(std::span<const Position> positions, std::optional<int64_t> offset = std::nullopt) {
   PartitionList list = new_partition_list();

@@ -7,6 +7,7 @@
 
 #include "base/crash_point.h"
 #include "base/text.h"
+#include "database/postgres/login.h"
 
 namespace erne::manifest {
 namespace {
@@ -15,24 +16,11 @@ namespace {
 class Session {
  public:
   static Result<Session> open(const std::map<std::string, std::string>& parameters, const std::string& name) {
-    std::vector<const char*> keys;
-    std::vector<const char*> values;
-    for (const auto& [key, value] : parameters) {
-      keys.push_back(key.c_str());
-      values.push_back(value.c_str());
-    }
-    keys.push_back(nullptr);
-    values.push_back(nullptr);
-    Session session(PQconnectdbParams(keys.data(), values.data(), 0), name);
-    if (PQstatus(session.connection_.get()) == CONNECTION_OK) {
-      PQsetNoticeProcessor(session.connection_.get(), [](void* /*none*/, const char* /*notice*/) {}, nullptr);
-      return session;
-    }
-    const std::string_view reason = split(PQerrorMessage(session.connection_.get()), "\n")[0];
-    Error failure = error("warehouse", "cannot connect to {}: {}", name, reason)
+    Result<db::PostgresHandle> handle = db::log_in(parameters);
+    if (handle) return Session(std::move(*handle), name);
+    Error failure = error("warehouse", "cannot connect to {}: {}", name, handle.error().message)
                         .with_help("check `copy.url`, `copy.user` and `copy.password`");
-    failure.transient =
-        !RE2::PartialMatch(reason, "authentication failed|does not exist|no password supplied|invalid ");
+    failure.transient = handle.error().transient;
     return failure;
   }
 
@@ -60,9 +48,10 @@ class Session {
   [[nodiscard]] bool is_in_transaction() const { return PQtransactionStatus(connection_.get()) == PQTRANS_INTRANS; }
 
  private:
-  Session(PGconn* connection, std::string name) : connection_(connection, PQfinish), name_(std::move(name)) {}
+  Session(db::PostgresHandle connection, std::string name)
+      : connection_(std::move(connection)), name_(std::move(name)) {}
 
-  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_;
+  db::PostgresHandle connection_;
   std::string name_;
 };
 

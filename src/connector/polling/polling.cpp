@@ -73,6 +73,7 @@ class PollingSource final : public Source {
   [[nodiscard]] bool replays() const override { return plan_.replays; }
   [[nodiscard]] bool fixes_start() const override { return plan_.replays && interval_; }
   [[nodiscard]] bool blocks() const override { return true; }
+  [[nodiscard]] bool reads_own_machine() const override { return plan_.reads_own_machine; }
   [[nodiscard]] Status probe() const override { return plan_.probe ? plan_.probe() : Status(); }
 
   [[nodiscard]] Result<std::unique_ptr<Reader>> open(const ReaderContext& context) const override {

@@ -54,6 +54,7 @@ struct Plan {
   std::vector<DatasetAddress> datasets;
   /// Whether the poller's snapshot lets it give the same rows again.
   bool replays = false;
+  bool reads_own_machine = false;
   /// May be empty.
   std::function<Status()> probe;
   std::function<Result<std::unique_ptr<Poller>>(const ReaderContext&)> open;

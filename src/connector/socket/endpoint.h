@@ -4,6 +4,7 @@
 
 #include "api/plugin.h"
 #include "base/file.h"
+#include "base/text.h"
 
 namespace erne {
 
@@ -14,7 +15,7 @@ struct Endpoint {
 
   [[nodiscard]] std::string name() const { return fmt::format("{}:{}", host, port); }
   [[nodiscard]] DatasetAddress address() const {
-    return {"socket", {{"address", host.contains(':') ? fmt::format("[{}]:{}", host, port) : name()}}};
+    return named_dataset("socket://" + to_lower(host.contains(':') ? fmt::format("[{}]:{}", host, port) : name()), "/");
   }
   /// Tries each address of the host. The socket does not block, and has keep-alive and no-delay.
   [[nodiscard]] Result<Descriptor> connect(Host& runtime) const;

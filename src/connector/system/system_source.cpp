@@ -181,6 +181,7 @@ std::unique_ptr<Source> create_source(const SystemOptions& given, const Setup& s
                                           {"value", Kind::Double}},
                                .identity = "this machine",
                                .datasets = {named_dataset("system://" + to_lower(*options.host), "metrics")},
+                               .reads_own_machine = true,
                                .open = [options, confinement = setup.confinement](
                                            const ReaderContext& context) -> Result<std::unique_ptr<polling::Poller>> {
                                  return std::make_unique<SystemPoller>(options, confinement, context.host);

@@ -1,6 +1,5 @@
 #include "database/mysql/binlog.h"
 
-#include <poll.h>
 #include <re2/re2.h>
 #include <zlib.h>
 
@@ -9,7 +8,6 @@
 
 #include "base/text.h"
 #include "database/mysql/binlog_values.h"
-#include "database/mysql/client.h"
 #include "database/mysql/ddl.h"
 
 namespace erne::db {
@@ -45,8 +43,9 @@ bool has_bit(std::string_view bits, size_t index) {
 
 class Binlog final : public ChangeLog {
  public:
-  Binlog(std::unique_ptr<MySqlClient> client, LogPosition from, std::span<const NativeTable> tables, bool has_checksums)
-      : client_(std::move(client)), tables_(tables), position_(std::move(from)), has_checksums_(has_checksums) {}
+  Binlog(std::unique_ptr<BinlogStream> stream, LogPosition from, std::span<const NativeTable> tables,
+         bool has_checksums)
+      : stream_(std::move(stream)), tables_(tables), position_(std::move(from)), has_checksums_(has_checksums) {}
 
   Status next(LogEvent& event, bool repeats, Tally& tally) override {
     event.form = LogEvent::Form::Silence;
@@ -65,11 +64,8 @@ class Binlog final : public ChangeLog {
     return {};
   }
 
-  /// The library may hold some bytes too. Those then only come in the next batch.
   [[nodiscard]] bool has_more() override {
-    if (!effects_.empty() || !rows_.rest().empty() || has_progressed_ || is_in_transaction_) return true;
-    pollfd watched{mysql_get_socket(client_->raw()), POLLIN, 0};
-    return ::poll(&watched, 1, 0) > 0;
+    return !effects_.empty() || !rows_.rest().empty() || has_progressed_ || is_in_transaction_ || stream_->has_more();
   }
 
  private:
@@ -83,7 +79,7 @@ class Binlog final : public ChangeLog {
 
   [[nodiscard]] Error unreadable(std::string_view what, std::string_view remedy) const {
     return error("not-set-up", "after {}:{}, the binlog of {} has {}", position_.file, position_.offset,
-                 client_->address().server(), what)
+                 stream_->address().server(), what)
         .with_help(fmt::format("{}; then start again with an empty state directory", remedy));
   }
   [[nodiscard]] Error damaged() const {
@@ -93,11 +89,9 @@ class Binlog final : public ChangeLog {
   /// Returns whether the server had nothing to say.
   Result<bool> read_event() {
     constexpr size_t kHeadBytes = 19;
-    const auto size = mysql_net_read_packet(client_->raw());
-    if (size == packet_error) return client_->failure();
-    std::string_view packet(reinterpret_cast<const char*>(client_->raw()->net.read_pos), size);
-    if (size <= kHeadBytes + 4 * size_t{has_checksums_})
-      return error("database", "{} has ended the stream of changes", client_->address().server())
+    ERNE_ASSIGN(std::string_view packet, stream_->next_packet());
+    if (packet.size() <= kHeadBytes + 4 * size_t{has_checksums_})
+      return error("database", "{} has ended the stream of changes", stream_->address().server())
           .with_help("check that the server is running")
           .retryable();
     packet.remove_prefix(1);
@@ -245,7 +239,7 @@ class Binlog final : public ChangeLog {
     Wire metadata(mapped.metadata);
     for (size_t column = 0; column < table.columns.size(); ++column) {
       Result<BinlogColumn> made =
-          BinlogColumn::of(table.columns[column], mapped.types[column], metadata, client_->address());
+          BinlogColumn::of(table.columns[column], mapped.types[column], metadata, stream_->address());
       if (!made) return stuck(made.error().message);
       mapped.columns.push_back(std::move(*made));
     }
@@ -274,7 +268,7 @@ class Binlog final : public ChangeLog {
       row.values[column] = has_bit(nulls, column) ? Value() : columns[column].read(rows_, row, arena_, tally);
   }
 
-  std::unique_ptr<MySqlClient> client_;
+  std::unique_ptr<BinlogStream> stream_;
   std::span<const NativeTable> tables_;
   /// After the last whole transaction, and the offset after the last event.
   LogPosition position_;
@@ -294,24 +288,9 @@ class Binlog final : public ChangeLog {
 
 }  // namespace
 
-Result<std::unique_ptr<ChangeLog>> open_binlog(const Address& address, uint32_t server_id, const LogPosition& from,
-                                               std::span<const NativeTable> tables) {
-  ERNE_ASSIGN(std::unique_ptr<MySqlClient> client, MySqlClient::open(address, std::chrono::seconds(60)));
-  // A heartbeat every 50 ms ends each wait. Servers know these by one name or the other.
-  ERNE_ASSIGN(
-      const std::string checksum,
-      client->value(
-          "SET @master_binlog_checksum = @@global.binlog_checksum, @source_binlog_checksum = @@global.binlog_checksum, "
-          "@master_heartbeat_period = 50000000, @source_heartbeat_period = 50000000; SELECT @@global.binlog_checksum"));
-  Buffer request;
-  request.push(static_cast<uint32_t>(from.offset));
-  request.push(uint16_t{0});
-  request.push(server_id);
-  request.append(from.file);
-  if (client->raw()->methods->db_command(client->raw(), COM_BINLOG_DUMP, request.data(), request.size(), 1, nullptr) !=
-      0)
-    return client->failure();
-  return std::make_unique<Binlog>(std::move(client), from, tables, checksum != "NONE");
+std::unique_ptr<ChangeLog> decode_binlog(std::unique_ptr<BinlogStream> stream, const LogPosition& from,
+                                         std::span<const NativeTable> tables, bool has_checksums) {
+  return std::make_unique<Binlog>(std::move(stream), from, tables, has_checksums);
 }
 
 }  // namespace erne::db

@@ -1,11 +1,8 @@
 #pragma once
 
-#include "database/core/change_log.h"
+#include "database/postgres/output_decoder.h"
 
 namespace erne::db {
-
-/// The prefix of the messages that the event trigger writes into the log.
-inline constexpr std::string_view kColumnsMessage = "erne.columns";
 
 struct SlotOptions {
   Address address;

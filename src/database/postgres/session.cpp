@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "data/number_text.h"
+#include "database/postgres/login.h"
 #include "database/postgres/postgres.h"
 
 namespace erne::db {
@@ -47,24 +48,9 @@ Result<std::unique_ptr<PostgresSession>> PostgresSession::open(const Address& ad
               {"gssencmode", "disable"},
               {"connect_timeout", std::to_string(address.timeout.count() / 1000)}});
   if (replicates) all["replication"] = "database";
-  std::vector<const char*> keys;
-  std::vector<const char*> values;
-  for (const auto& [key, value] : all) {
-    keys.push_back(key.c_str());
-    values.push_back(value.c_str());
-  }
-  keys.push_back(nullptr);
-  values.push_back(nullptr);
-  auto session = std::make_unique<PostgresSession>(address, PQconnectdbParams(keys.data(), values.data(), 0), host);
-  if (PQstatus(session->raw()) == CONNECTION_OK) {
-    PQsetNoticeProcessor(session->raw(), [](void* /*none*/, const char* /*notice*/) {}, nullptr);
-    return session;
-  }
-  std::string reason = first_line(PQerrorMessage(session->raw()));
-  RE2::Replace(&reason, R"(^connection to server at .*? failed: (FATAL: +)?)", "");
-  return address.login_failure(
-      reason, !RE2::PartialMatch(
-                  reason, "authentication|does not exist|password|pg_hba|invalid |permission|certificate|support SSL"));
+  Result<PostgresHandle> handle = log_in(all);
+  if (!handle) return address.login_failure(handle.error().message, handle.error().transient);
+  return std::make_unique<PostgresSession>(address, handle->release(), host);
 }
 
 Error PostgresSession::failure(const PGresult* reply) const {

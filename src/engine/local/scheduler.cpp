@@ -8,8 +8,15 @@ namespace erne {
 
 Scheduler::Scheduler(Board& board, std::span<const std::unique_ptr<Task>> tasks, size_t workers)
     : board_(board), tasks_(tasks), shared_(workers > 1), sources_(std::ranges::count_if(tasks, &Task::is_source)) {
-  threads_.emplace_back([this] { watch(); });
-  while (threads_.size() <= workers) threads_.emplace_back([this] { work(); });
+  try {
+    threads_.emplace_back([this] { watch(); });
+    while (threads_.size() <= workers) threads_.emplace_back([this] { work(); });
+  } catch (const std::system_error& failure) {
+    const Lock lock(board_.mutex);
+    board_.fail(error("threads", "cannot start the job's {} threads: {}", workers + 1, failure.what())
+                    .with_help("lower `parallelism`, or raise the limits on threads and memory")
+                    .retryable());
+  }
 }
 
 Scheduler::~Scheduler() {

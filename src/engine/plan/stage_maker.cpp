@@ -27,9 +27,10 @@ Node without_member(Node object, std::string_view key) {
 }
 
 /// It keeps copies of all that it needs, with the placeholders not yet filled in.
-decltype(Stage::remake) remaker(const Plugin* plugin, const Setup& first, const config::Variables& variables,
-                                const JobSettings& settings) {
-  return [plugin, block = first.block, inputs = first.inputs, labels = first.output_labels, tables = first.tables,
+decltype(Stage::remake) remaker(const Plugin* plugin, const Setup& first,
+                                std::shared_ptr<const std::vector<std::string>> tables,
+                                const config::Variables& variables, const JobSettings& settings) {
+  return [plugin, block = first.block, inputs = first.inputs, labels = first.output_labels, tables = std::move(tables),
           variables, settings, confinement = first.confinement,
           workplace = first.workplace](const TablePtr& table) -> Result<std::unique_ptr<Sink>> {
     Diagnostics diagnostics;
@@ -43,7 +44,7 @@ decltype(Stage::remake) remaker(const Plugin* plugin, const Setup& first, const 
                 false,
                 inputs,
                 labels,
-                tables};
+                *tables};
     setup.confinement = confinement;
     setup.workplace = workplace;
     for (Input& input : setup.inputs) input.table = table;
@@ -205,7 +206,7 @@ void StageMaker::add(const Block& block, size_t position, const std::string& id)
                           .at(block.node.span));
     return;
   }
-  const std::vector<std::string> tables = tables_of(parts);
+  const auto tables = std::make_shared<const std::vector<std::string>>(tables_of(parts));
   std::set<std::string> paths;
   for (const Part& part : parts) {
     for (const Feed& feed : part.passes ? part.feeds : std::span<const Feed>()) {
@@ -269,7 +270,9 @@ std::vector<Input> StageMaker::connect(const Block& block, const Part& part, Sta
 }
 
 int64_t StageMaker::parallelism_of(const Block& block) const {
-  Node filled = block.node;
+  // This is asked for each table, and the rest of the block may list thousands.
+  Node filled{.form = Node::Form::Object};
+  if (const config::Member* written = block.node.member("parallelism")) filled.members.push_back(*written);
   Diagnostics later;
   substitute(filled, block.role, nullptr, nullptr, request_.variables, later);
   const Node* given = filled.find("parallelism");
@@ -287,7 +290,7 @@ Status StageMaker::with_retries(const std::function<Status()>& work) const {
   }
 }
 
-Stage StageMaker::make_stage(const Block& block, const Part& part, std::vector<std::string> tables, bool is_filled) {
+Stage StageMaker::make_stage(const Block& block, const Part& part, const TableNames& tables, bool is_filled) {
   Stage stage{.plugin = block.plugin, .span = part.options.span};
   for (const Block::Label& label : block.offered) stage.labels.push_back(label.text);
   stage.tables.resize(stage.labels.size());
@@ -301,7 +304,7 @@ Stage StageMaker::make_stage(const Block& block, const Part& part, std::vector<s
       request_.only_checking,
       connect(block, part, stage),
       block.main_labels(),
-      std::move(tables),
+      *tables,
       request_.unknown_option(),
       request_.connects ? std::bind_front(&StageMaker::with_retries, this) : decltype(Setup::connecting)(),
       static_cast<size_t>(block.role == Role::Source ? parallelism_of(block) : 1),
@@ -310,7 +313,7 @@ Stage StageMaker::make_stage(const Block& block, const Part& part, std::vector<s
       request_.is_offline,
       request_.workplace};
   if (block.plugin == nullptr) return stage;
-  if (block.role == Role::Sink) stage.remake = remaker(block.plugin, setup, request_.variables, job_.settings);
+  if (block.role == Role::Sink) stage.remake = remaker(block.plugin, setup, tables, request_.variables, job_.settings);
 
   const size_t errors_before = diagnostics_.errors();
   const Table* first_input = setup.inputs.empty() ? nullptr : setup.inputs[0].table.get();

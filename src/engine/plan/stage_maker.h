@@ -14,6 +14,8 @@ class StageMaker {
   void add(const Block& block, size_t position, const std::string& id);
 
  private:
+  using TableNames = std::shared_ptr<const std::vector<std::string>>;
+
   /// One table on its way into a block. It has no edge if a mistake left it unknown.
   struct Feed {
     Block::Label label;
@@ -37,7 +39,7 @@ class StageMaker {
   [[nodiscard]] Status with_retries(const std::function<Status()>& work) const;
   [[nodiscard]] std::vector<std::string> tables_of(std::span<const Part> parts) const;
   [[nodiscard]] int64_t parallelism_of(const Block& block) const;
-  Stage make_stage(const Block& block, const Part& part, std::vector<std::string> tables, bool is_filled);
+  Stage make_stage(const Block& block, const Part& part, const TableNames& tables, bool is_filled);
   std::vector<Input> connect(const Block& block, const Part& part, Stage& stage);
   void read_common_options(const Block& block, const Setup& setup, Stage& stage);
   void describe_outputs(Stage& stage, const Setup& setup, bool is_one_of_several);

@@ -29,7 +29,7 @@ Result<Json> describe_stream(const alert::Catalog& catalog, std::string_view id)
 Result<std::string> foreign_alert(Json given) {
   if (!given.is_object()) return error("bad-value", "an alert must be a JSON object");
   const Json usual{{"alertId", random_uuid()},
-                   {"alertTimestamp", alert::wall_milliseconds()},
+                   {"alertTimestamp", wall_milliseconds()},
                    {"siteId", "default"},
                    {"severity", "UNKNOWN"},
                    {"alertData", Json::object()}};

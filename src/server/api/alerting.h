@@ -1,8 +1,8 @@
 #pragma once
 
 #include "alert/service/alert_service.h"
+#include "alert/sink/stream_sink.h"
 #include "app/applications.h"
-#include "connector/stream/stream_sink.h"
 #include "server/http/router.h"
 
 namespace erne::server {

@@ -27,15 +27,9 @@ Answer answer_of_keys(std::span<const std::string> keys) {
   return all;
 }
 
-std::string names_json(std::span<const std::string> names) {
-  std::vector<std::string> quoted;
-  for (const std::string& name : names) quoted.push_back(json_string(name));
-  return join(quoted, ",");
-}
-
 std::string members_of(const Answer::Part& part) {
   return fmt::format(
-      R"("keyNames":[{}],"valueNames":[{}]{})", names_json(part.key_names), names_json(part.value_names),
+      R"("keyNames":{},"valueNames":{}{})", json_strings(part.key_names), json_strings(part.value_names),
       part.interval > 0 ? fmt::format(R"(,"seriesStart":{},"seriesInterval":{})", part.start, part.interval) : "");
 }
 

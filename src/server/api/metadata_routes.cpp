@@ -188,7 +188,7 @@ class MetadataRoutes {
     constexpr int64_t kKeptAfterEnd = int64_t{7} * 86'400'000;
     ERNE_ASSIGN(Json given, alert::read_json(request.body));
     if (!given.is_object()) return error("bad-value", "the body must be a JSON object");
-    const int64_t now = alert::wall_milliseconds();
+    const int64_t now = wall_milliseconds();
     if (given["id"].is_null()) given["id"] = random_uuid();
     if (given["startTime"].is_null()) given["startTime"] = now;
     if (!given["duration"].is_null()) {

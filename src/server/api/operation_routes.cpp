@@ -35,7 +35,7 @@ Result<Reply> follow_events(const EventFeed& events, const std::shared_ptr<void>
 
 /// It holds the secrets of jobs, so it stays on the server's disk.
 Result<Reply> back_up(const DataDirectory& data) {
-  const std::string name = fmt::format("{}-{:08x}.erne", wall_clock(), static_cast<uint32_t>(random_bits()));
+  const std::string name = fmt::format("{}-{:08x}.erne", wall_milliseconds(), static_cast<uint32_t>(random_bits()));
   ERNE_ASSIGN(const BackupSummary summary, write_backup(data, data.backups() / name));
   return Reply{fmt::format(R"({{"file":"backups/{}","jobs":{},"types":{},"entities":{}}})", name, summary.jobs,
                            summary.types, summary.entities)};

@@ -1,44 +1,13 @@
 #include "server/api/server.h"
 
-#include <re2/re2.h>
-
 #include "base/text.h"
-#include "connector/entity/entity.h"
-#include "connector/hadoop/hadoop.h"
+#include "server/api/access.h"
 #include "server/api/alerting.h"
+#include "server/api/job_entity.h"
+#include "server/api/own_plugins.h"
 
 namespace erne::server {
 namespace {
-
-Gate gate_for(const Settings::Server& own) {
-  return {is_loopback(own.bind), own.hosts, own.token, own.read_token,
-          own.has_basic_auth ? own.basic_user + ":" + own.basic_password : ""};
-}
-
-std::string context_path_of(const Settings::Server& own) {
-  const std::string path = own.context_path.substr(0, own.context_path.find_last_not_of('/') + 1);
-  return path.empty() || path.starts_with('/') ? path : "/" + path;
-}
-
-/// One that a client on this machine can use.
-std::string url_of(const Settings::Server& own, int port) {
-  const std::string host = own.bind == "0.0.0.0" ? "127.0.0.1" : own.bind == "::" ? "::1" : own.bind;
-  return fmt::format("http{}://{}:{}{}", own.certificate.empty() ? "" : "s",
-                     host.contains(':') ? "[" + host + "]" : host, port, context_path_of(own));
-}
-
-AuditRules audit_rules(const alert::AlertService& alerts, const std::string& site) {
-  using alert::text_of;
-  const alert::Catalog catalog = alerts.catalog();
-  AuditRules rules;
-  for (const auto& [host, zone] : catalog.all(alert::Section::Zone))
-    rules.zones.emplace_back(host, text_of(zone->json, "security_zone"));
-  for (const auto& [id, rule] : catalog.all(alert::Section::Sensitivity)) {
-    if (text_of(rule->json, "site") == site)
-      rules.sensitivities.emplace_back(text_of(rule->json, "filedir"), text_of(rule->json, "sensitivity_type"));
-  }
-  return rules;
-}
 
 ConfinementPtr confinement_of(const ServerSetup& setup, const DataDirectory& data) {
   const Settings::Server& own = setup.settings.server;
@@ -53,50 +22,11 @@ ConfinementPtr confinement_of(const ServerSetup& setup, const DataDirectory& dat
 
 }  // namespace
 
-void check_server_settings(const Settings& settings, Diagnostics& diagnostics) {
-  const Settings::Server& own = settings.server;
-  const auto refuse = [&](std::string_view setting, Error mistake) {
-    diagnostics.fail(std::move(mistake).at(settings.span_of(setting)));
-  };
-  if (!is_loopback(own.bind) && !gate_for(own).is_locked())
-    refuse(
-        "server.bind",
-        error("unsafe", "a server on {} needs a token, since a submitted job can read and write files", quote(own.bind))
-            .with_help("set ERNE_TOKEN, for example to the output of `openssl rand -hex 32`"));
-  if (own.has_basic_auth && (own.basic_password.empty() ||
-                             (!is_loopback(own.bind) && own.basic_password == Settings::Server().basic_password)))
-    refuse("seatunnel.engine.http.enable-basic-auth",
-           error("unsafe", "`basic-auth-password` is empty, or the default that everybody knows"));
-  if (!own.read_token.empty() && (!gate_for(own).is_locked() || own.read_token == own.token))
-    refuse("server.read_token", error("unsafe", "a token for reading needs another for writing")
-                                    .with_help("set ERNE_TOKEN too, and to something else"));
-  if (!RE2::FullMatch(own.token + own.read_token, "[!-~]*"))
-    refuse(
-        "server.token",
-        error("bad-value", "a token is printable ASCII without blanks").with_help("look for a line break at its end"));
-  if (own.certificate.empty() != own.key.empty() || (own.wants_https && own.key.empty()))
-    refuse("seatunnel.engine.http.enable-https",
-           error("missing-option", "TLS needs both a certificate and its key, as PEM files")
-               .with_help("give --tls-certificate and --tls-key, or `server.tls.certificate` and `server.tls.key`"));
-  if (!RE2::FullMatch(own.context_path, R"([\w./~-]*)"))
-    refuse("seatunnel.engine.http.context-path", error("bad-value", "expected a path such as /erne"));
-  if (settings.span_of("server.jobs.folders").source && own.folders.empty())
-    refuse("server.jobs.folders",
-           error("bad-value", "no folder is named").with_help("name one, or remove the setting to allow all"));
-  for (const std::string& folder : own.folders) {
-    if (std::error_code ignored; !fs::is_directory(folder, ignored))
-      refuse("server.jobs.folders", error("bad-value", "{} is not a directory", quote(folder)));
-  }
-  if (!is_loopback(own.bind) && own.certificate.empty() && diagnostics.errors() == 0)
-    diagnostics.warn(error("unsafe", "without TLS, the token crosses the network as plain text")
-                         .with_help("give --tls-certificate and --tls-key"));
-}
-
 Server::Server(ServerSetup setup, DataDirectory data, ConfinementPtr confinement)
     : setup_(std::move(setup)),
       data_(std::move(data)),
       confinement_(std::move(confinement)),
-      events_(wall_clock() * 1000),
+      events_(wall_milliseconds() * 1000),
       router_(gate_for(setup_.settings.server), context_path_of(setup_.settings.server), setup_.secrets) {}
 
 Status Server::open_services() {
@@ -129,11 +59,7 @@ Server::~Server() {
 }
 
 JobSurroundings Server::surroundings() {
-  // These reach the server that runs the job without a connection.
-  for (const Plugin& own : {entity_sink(&data_.store()), stream_sink(stream_port(*alerts_)),
-                            hdfs_audit_transform(std::bind_front(audit_rules, std::cref(*alerts_)))})
-    std::ranges::replace_if(
-        setup_.plugins, [&](const Plugin& plugin) { return plugin.role == own.role && plugin.name == own.name; }, own);
+  connect_plugins(setup_.plugins, data_.store(), *alerts_);
   return {setup_.settings,
           setup_.secrets,
           setup_.plugins,
@@ -177,26 +103,7 @@ void Server::begin_to_stop() {
 }
 
 void Server::record_end(const JobRecord& job) const {
-  const auto write = [&]() -> Status {
-    constexpr size_t kLongestName = 400;
-    ERNE_ASSIGN(const store::TypePtr type, data_.store().find_type(store::kJobService));
-    const std::string id = std::to_string(job.id);
-    const std::string name = replace_invalid_utf8(job.name.substr(0, kLongestName));
-    const std::string failure = store::escaped(replace_invalid_utf8(job.failure));
-    store::Mutation row;
-    ERNE_ASSIGN(row.key, store::make_key(*type, type->prefix, job.ended, {{{"jobId", id}, {"jobName", name}}}));
-    const auto count = [&](JobRecord::Measure measure) {
-      return Value::of_integer(static_cast<int64_t>(job.total(measure).rows));
-    };
-    const std::array values{Value::of_text(name_of(job.state)), Value::of_integer(job.ended - job.created),
-                            count(JobRecord::kReceived), count(JobRecord::kCommitted),
-                            failure.empty() ? Value() : Value::of_text(failure)};
-    for (size_t index = 0; index < values.size(); ++index)
-      store::append_field(row.fields, type->fields[index].type, values[index]);
-    ERNE_TRY(data_.store().write(*type, {&row, 1}));
-    return data_.store().sync();
-  };
-  if (const Status written = write(); !written)
+  if (const Status written = write_job_entity(data_.store(), job); !written)
     setup_.warn(error("storage", "the end of the job {} is missing from {}: {}", job.id, store::kJobService,
                       written.error().message));
 }

@@ -20,9 +20,6 @@ struct ServerSetup {
   bool is_demo = false;
 };
 
-/// Reports those that are unsafe, or do not go together.
-void check_server_settings(const Settings& settings, Diagnostics& diagnostics);
-
 /// `erne serve`.
 class Server {
  public:

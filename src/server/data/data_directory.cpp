@@ -36,9 +36,7 @@ Status check_format(const fs::path& path, std::string_view backend) {
 
 StorePlan StorePlan::of(const Settings& settings, Diagnostics& diagnostics) {
   StorePlan plan;
-  plan.options.now = [] {
-    return epoch_milliseconds(std::chrono::floor<Instant::duration>(std::chrono::system_clock::now()));
-  };
+  plan.options.now = wall_milliseconds;
   plan.options.query_timeout = settings.store.query_timeout;
   const config::Node* block = settings.root.find("store");
   const Setup setup{block != nullptr ? *block : settings.root, diagnostics};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "report/settings.h"
+#include "settings/settings.h"
 #include "store/engine/store.h"
 
 namespace erne::server {

@@ -97,7 +97,7 @@ class FlinkSqlRun final : public Run, private foreign::Follower {
     const std::scoped_lock lock(mutex_);
     record_.env = event::to_text({{"flink.address", cluster}, {"flink.job-id", job_id}});
     if (record_.state == JobState::Created) record_.state = JobState::Running;
-    if (record_.started == 0) record_.started = wall_clock();
+    if (record_.started == 0) record_.started = wall_milliseconds();
     complain_unless(folder_.save(record_));
   }
 
@@ -115,7 +115,7 @@ class FlinkSqlRun final : public Run, private foreign::Follower {
     record_.state = how == How::Finished   ? JobState::Finished
                     : how == How::Canceled ? JobState::Canceled
                                            : JobState::Failed;
-    record_.ended = wall_clock();
+    record_.ended = wall_milliseconds();
     record_.failure = around_.secrets.masked(!end ? std::string(trim(render(end.error())))
                                              : how == How::Unknown
                                                  ? "The cluster no longer knows the job, so how it ended is unknown."

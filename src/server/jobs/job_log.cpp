@@ -23,7 +23,8 @@ Status JobLog::write(std::string_view text) {
 
 void JobLog::say(std::string_view message) {
   if (!message.empty())
-    std::ignore = write(fmt::format("{} {}{}", local_time(wall_clock()), message, message.ends_with('\n') ? "" : "\n"));
+    std::ignore =
+        write(fmt::format("{} {}{}", local_time(wall_milliseconds()), message, message.ends_with('\n') ? "" : "\n"));
 }
 
 }  // namespace erne::server

@@ -94,7 +94,7 @@ JobMeter::Pace JobMeter::pace_of(size_t step, Clock::duration span) const {
   if (stage.gauges.contains("lagMillis"))
     pace.lag_millis = stage.gauges.at("lagMillis");
   else if (is_streaming_ && stage.watermark)
-    pace.lag_millis = std::max<int64_t>(saturating_add(wall_clock(), -*stage.watermark), 0);
+    pace.lag_millis = std::max<int64_t>(saturating_add(wall_milliseconds(), -*stage.watermark), 0);
   // Nothing is measured while a job waits to retry, and its rates must fall meanwhile.
   const Mark& last = marks_.back();
   const Clock::time_point end = std::max(last.time, Clock::now() - std::chrono::seconds(1));

@@ -56,10 +56,6 @@ void decode_submission(Deserializer& in, Submission& submission) {
 
 }  // namespace
 
-int64_t wall_clock() {
-  return epoch_milliseconds(std::chrono::floor<Instant::duration>(std::chrono::system_clock::now()));
-}
-
 std::string current_directory() {
   std::error_code ignored;
   return fs::current_path(ignored);

@@ -111,7 +111,6 @@ class JobFolder {
   fs::path path_;
 };
 
-int64_t wall_clock();
 /// Empty if it is gone.
 std::string current_directory();
 

@@ -90,15 +90,26 @@ void JobRun::start() {
     if (record_.state == JobState::Canceling) patient_until_ = Clock::now() + kPatienceWhenCanceled;
     host_.request_stop();
   }
-  thread_ = std::jthread([this] {
-    try {
-      run();
-    } catch (const std::exception& failure) {
-      conclude({.failure = error("internal", "the job cannot go on: {}", failure.what())});
-    }
+  const auto give_up = [this](const std::exception& failure) {
+    conclude({.failure = error("internal", "the job cannot go on: {}", failure.what())});
+  };
+  const auto end = [this] {
     if (taps_) taps_->close();
     is_done_ = true;
-  });
+  };
+  try {
+    thread_ = std::jthread([this, give_up, end] {
+      try {
+        run();
+      } catch (const std::exception& failure) {
+        give_up(failure);
+      }
+      end();
+    });
+  } catch (const std::system_error& no_thread) {
+    give_up(no_thread);
+    end();
+  }
 }
 
 void JobRun::run() {
@@ -160,7 +171,7 @@ void JobRun::conclude(const RunResult& result) {
                   : asked == JobState::Canceling ? JobState::Canceled
                   : result.failure               ? JobState::Failed
                                                  : JobState::SavepointDone;
-  record_.ended = wall_clock();
+  record_.ended = wall_milliseconds();
   if (record_.state == JobState::Failed)
     record_.failure = result.failure->code == "bad-job" ? result.failure->message
                                                         : mask_secrets(secrets_.masked(trim(render(*result.failure))));
@@ -241,7 +252,7 @@ void JobRun::report(const event::Event& event) {
     if (record_.state == Canceling && status->error) *status = {ends ? Canceled : Canceling};
     if (status->state == Running) {
       if (record_.state == Created) record_.state = Running;
-      if (record_.started == 0) record_.started = wall_clock();
+      if (record_.started == 0) record_.started = wall_milliseconds();
       keep();
     }
     log_.say(name_of(status->state));

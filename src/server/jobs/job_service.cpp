@@ -32,8 +32,8 @@ Status JobService::resume() {
                        .name = "unreadable",
                        .state = JobState::Failed,
                        .has_progress = true,
-                       .created = wall_clock(),
-                       .ended = wall_clock(),
+                       .created = wall_milliseconds(),
+                       .ended = wall_milliseconds(),
                        .failure = std::string(trim(render(loaded.error()))),
                        .env = "{}",
                        .graph = "{}"};
@@ -75,7 +75,7 @@ Result<int64_t> JobService::reserve(const JobOrder& order) {
         .with_help("wait for one to end, or raise `server.jobs.max_running`");
   const auto is_live = [&](int64_t id) { return runs_.contains(id) || reserved_.contains(id); };
   // They stay below 2^53, so that JavaScript can hold them as numbers.
-  while (!order.id && (last_id_ = std::max(last_id_ + 1, wall_clock() * kIdsInMillisecond),
+  while (!order.id && (last_id_ = std::max(last_id_ + 1, wall_milliseconds() * kIdsInMillisecond),
                        is_live(last_id_) || records_.contains(last_id_))) {
   }
   const int64_t id = order.id.value_or(last_id_);
@@ -93,7 +93,7 @@ Result<std::vector<std::unique_ptr<Run>>> JobService::prepare(std::vector<JobOrd
   for (JobOrder& order : orders) {
     ERNE_ASSIGN(const int64_t id, reserve(order));
     ids.push_back(id);
-    JobRecord record{.id = id, .is_restored = order.restores, .created = wall_clock()};
+    JobRecord record{.id = id, .is_restored = order.restores, .created = wall_milliseconds()};
     if (order.restores) {
       const JobRecord before = find(id).value();
       record.has_progress = before.has_progress;
@@ -206,7 +206,7 @@ void JobService::tend() {
   collect();
   for (const auto& [id, run] : runs_) run->press();
   const int64_t horizon =
-      wall_clock() - Milliseconds(std::chrono::minutes(around_.settings.server.history_minutes)).count();
+      wall_milliseconds() - Milliseconds(std::chrono::minutes(around_.settings.server.history_minutes)).count();
   std::erase_if(records_, [&](const auto& entry) {
     const auto& [id, record] = entry;
     return is_final(record.state) && record.ended < horizon && !record.awaits_restore() && !reserved_.contains(id) &&

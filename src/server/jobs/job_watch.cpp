@@ -66,7 +66,8 @@ void JobWatch::measure(const Progress& progress) {
   if (now - *last_rate_ < kBetweenRates) return;
   last_rate_ = now;
   const auto [read, written] = meter_.rates(kBetweenRates);
-  add(JobDetails::kRates, event::to_text({{"time", wall_clock()}, {"read", read}, {"written", written}}), kMostRates);
+  add(JobDetails::kRates, event::to_text({{"time", wall_milliseconds()}, {"read", read}, {"written", written}}),
+      kMostRates);
 }
 
 void JobWatch::settle(const RunResult& result) {
@@ -81,7 +82,7 @@ void JobWatch::settle(const RunResult& result) {
 void JobWatch::see(const event::Event& event) {
   const std::scoped_lock lock(mutex_);
   if (const auto* checkpoint = std::get_if<event::CheckpointCompleted>(&event.body)) {
-    details_.vitals.last_checkpoint = wall_clock();
+    details_.vitals.last_checkpoint = wall_milliseconds();
     details_.vitals.retrying.clear();
     add(JobDetails::kCheckpoints, event::to_text({{"id", checkpoint->number},
                                                   {"time", details_.vitals.last_checkpoint},
@@ -97,7 +98,7 @@ void JobWatch::see(const event::Event& event) {
     // A commit that is repeated reports its files again.
     const auto is_same = [&](const std::string& item) { return item.starts_with(facts); };
     if (std::ranges::none_of(details_.lists[JobDetails::kFiles], is_same))
-      add(JobDetails::kFiles, fmt::format(R"({}"time":{}}})", facts, wall_clock()));
+      add(JobDetails::kFiles, fmt::format(R"({}"time":{}}})", facts, wall_milliseconds()));
   }
 }
 
@@ -119,7 +120,7 @@ void JobWatch::see_retry(std::string reason) {
 
 void JobWatch::see_dead_letters(const Batch& batch) {
   const std::scoped_lock lock(letters_mutex_);
-  letters_.emplace_back(wall_clock(), batch);
+  letters_.emplace_back(wall_milliseconds(), batch);
   letter_count_ += batch.rows;
   for (; letter_count_ - letters_.front().second.rows >= JobDetails::kLongestList; letters_.pop_front())
     letter_count_ -= letters_.front().second.rows;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "report/settings.h"
 #include "server/jobs/event_feed.h"
 #include "server/jobs/job_details.h"
 #include "server/jobs/job_taps.h"
+#include "settings/settings.h"
 
 namespace erne::server {
 

@@ -103,12 +103,6 @@ class Members {
   Status outcome_;
 };
 
-std::string json_names(std::span<const std::string> names) {
-  std::vector<std::string> quoted;
-  for (const std::string& name : names) quoted.push_back(json_string(name));
-  return fmt::format("[{}]", join(quoted, ","));
-}
-
 }  // namespace
 
 std::string Attribute::title() const {
@@ -168,11 +162,11 @@ std::string EntityType::to_json() const {
   std::vector<std::string> indexed;
   for (const Index& index : indexes)
     indexed.push_back(fmt::format(R"({{"name":{},"columns":{},"unique":{}}})", json_string(index.name),
-                                  json_names(index.columns), index.unique));
+                                  json_strings(index.columns), index.unique));
   return fmt::format(
       R"({{"service":"{}","table":{},"columnFamily":{},"prefix":{},"timeSeries":{},"partition":{},{}"fields":{{{}}},"indexes":[{}]{}}})",
-      service, json_string(table), json_string(family), json_string(prefix), time_series, json_names(partition),
-      tags ? fmt::format(R"("tags":{},)", json_names(*tags)) : "", join(typed, ","), join(indexed, ","),
+      service, json_string(table), json_string(family), json_string(prefix), time_series, json_strings(partition),
+      tags ? fmt::format(R"("tags":{},)", json_strings(*tags)) : "", join(typed, ","), join(indexed, ","),
       retention ? fmt::format(R"(,"retention":"{}ms")", retention->count()) : "");
 }
 

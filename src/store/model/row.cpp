@@ -1,5 +1,6 @@
 #include "store/model/row.h"
 
+#include <absl/strings/escaping.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
@@ -27,8 +28,6 @@ T take_raw(const char*& at) {
 
 bool is_stored_as_text(FieldType type) { return type == FieldType::String || type == FieldType::Json; }
 
-}  // namespace
-
 void append_escaped(std::string& out, std::string_view text) {
   const auto needs_escape = [](char byte) { return byte == 0 || byte == kEscape; };
   if (std::ranges::none_of(text, needs_escape)) {
@@ -40,6 +39,8 @@ void append_escaped(std::string& out, std::string_view text) {
     out += needs_escape(byte) ? static_cast<char>(byte + 1) : byte;
   }
 }
+
+}  // namespace
 
 std::string escaped(std::string_view text) {
   std::string out;
@@ -101,13 +102,7 @@ bool is_key_of(const EntityType& type, std::string_view key) {
   return tags.empty() || (tags.back() == '\0' && std::ranges::count(tags, '\0') % 2 == 0);
 }
 
-std::string key_text(std::string_view key) {
-  std::string text;
-  append_base64(text, key);
-  while (text.ends_with('=')) text.pop_back();
-  for (char& byte : text) byte = byte == '+' ? '-' : byte == '/' ? '_' : byte;
-  return text;
-}
+std::string key_text(std::string_view key) { return absl::WebSafeBase64Escape(key); }
 
 Result<std::string> parse_key(std::string_view text) {
   std::string usual(text);

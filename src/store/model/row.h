@@ -18,7 +18,6 @@ inline constexpr int64_t kFurthestTime = int64_t{1} << 62U;
 inline constexpr size_t kTimeBytes = 8;
 
 /// All text in rows has the bytes 0 and 1 escaped, in a way that keeps equality and order. It thus fits PostgreSQL too.
-void append_escaped(std::string& out, std::string_view text);
 std::string escaped(std::string_view text);
 std::string unescaped(std::string_view text);
 

@@ -1,5 +1,6 @@
 #include "store/postgres/sql.h"
 
+#include <absl/strings/escaping.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -30,19 +31,11 @@ std::string_view sql_type(FieldType type) {
   return kNames[static_cast<size_t>(type)];
 }
 
-std::string hex_text(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text = "\\x";
-  for (const unsigned char byte : bytes) (text += kDigits[byte / 16]) += kDigits[byte % 16];
-  return text;
-}
+std::string hex_text(std::string_view bytes) { return "\\x" + absl::BytesToHexString(bytes); }
 
 std::string hex_bytes(std::string_view text) {
-  const auto digit = [](char sign) { return is_digit(sign) ? sign - '0' : sign - 'a' + 10; };
   std::string bytes;
-  for (size_t at = 2; at + 1 < text.size(); at += 2)
-    bytes += static_cast<char>(digit(text[at]) * 16 + digit(text[at + 1]));
-  return bytes;
+  return text.size() > 2 && absl::HexStringToBytes(text.substr(2), &bytes) ? bytes : "";
 }
 
 std::string cell_text(FieldType type, Value value) {
@@ -63,6 +56,9 @@ void ArrayText::add(const std::optional<std::string>& item) {
   items_ += '"';
 }
 
+namespace {
+
+/// The same language as an RE2 pattern has for whole values, or nothing if that is not certain.
 std::optional<std::string> postgres_pattern(std::string_view pattern) {
   // Each piece means the same to both: a character, a simple class or a group's end, perhaps repeated.
   static const RE2 kPiece(
@@ -82,6 +78,8 @@ std::optional<std::string> postgres_pattern(std::string_view pattern) {
   }
   return pattern.empty() ? std::optional(fmt::format("^(?:{})$", out)) : std::nullopt;
 }
+
+}  // namespace
 
 std::string Translator::column(const Attribute& column) {
   return column.is_tag() ? fmt::format(R"(((tags->>{}) COLLATE "C"))", statement_.bind(column.name, "text"))

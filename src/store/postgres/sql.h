@@ -25,9 +25,6 @@ class ArrayText {
   std::string items_;
 };
 
-/// The same language as an RE2 pattern has for whole values, or nothing if that is not certain.
-std::optional<std::string> postgres_pattern(std::string_view pattern);
-
 /// Turns parts of a plan into SQL, and binds their values.
 class Translator {
  public:

@@ -1,8 +1,8 @@
-#include "event/transfer.h"
+#include "transfer/transfer.h"
 
 #include "base/error.h"
 
-namespace erne::event {
+namespace erne {
 
 Transfer::Transfer() {
   constexpr long kConnectSeconds = 5;
@@ -31,4 +31,4 @@ bool Transfer::interrupt() {
   return curl_multi_wakeup(transfers_.get()) == CURLM_OK;
 }
 
-}  // namespace erne::event
+}  // namespace erne

@@ -1,4 +1,4 @@
-#include "report/settings.h"
+#include "settings/settings.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "engine/local/local_host.h"
+#include "machine/machine_host.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -17,11 +17,11 @@ void Signal::clear() const {
   ::eventfd_read(descriptor(), &ignored);
 }
 
-Instant LocalHost::now() const {
+Instant MachineHost::now() const {
   return started_ + std::chrono::floor<Instant::duration>(std::chrono::steady_clock::now() - steady_start_);
 }
 
-Result<bool> LocalHost::wait(int descriptor, short events, std::optional<Milliseconds> patience) {
+Result<bool> MachineHost::wait(int descriptor, short events, std::optional<Milliseconds> patience) {
   std::array<pollfd, 2> watched{{{descriptor, events, 0}, {abandon_.descriptor(), POLLIN, 0}}};
   const int timeout = patience ? static_cast<int>(std::min<int64_t>(patience->count(), INT32_MAX)) : -1;
   while (::poll(watched.data(), watched.size(), timeout) < 0) {
@@ -31,7 +31,7 @@ Result<bool> LocalHost::wait(int descriptor, short events, std::optional<Millise
   return watched[0].revents != 0;
 }
 
-void LocalHost::request_stop() {
+void MachineHost::request_stop() {
   stopping_ = true;
   stop_.raise();
 }

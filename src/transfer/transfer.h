@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-namespace erne::event {
+namespace erne {
 
 /// One libcurl handle, which keeps its connection, and whose work another thread can end.
 class Transfer {
@@ -31,4 +31,4 @@ class Transfer {
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{nullptr, curl_easy_cleanup};
 };
 
-}  // namespace erne::event
+}  // namespace erne

@@ -1,11 +1,11 @@
-#include "connector/stream/stream_sink.h"
+#include "alert/sink/stream_sink.h"
 
 #include <mutex>
 
 #include "alert/model/events.h"
 #include "base/query_string.h"
 #include "base/text.h"
-#include "client/client.h"
+#include "client/server_options.h"
 #include "config/json.h"
 #include "format/row_encoder.h"
 
@@ -17,9 +17,7 @@ enum class StreamSemantics : uint8_t { AtLeastOnce, ExactlyOnce };
 struct StreamOptions {
   std::string stream;
   StreamSemantics semantics = StreamSemantics::AtLeastOnce;
-  std::optional<std::string> url;
-  std::string token;
-  std::string authority_file;
+  RemoteServer server;
 };
 
 constexpr uint64_t kHeldEventsVersion = 1;
@@ -134,9 +132,8 @@ class StreamSink final : public Sink {
  public:
   StreamSink(StreamOptions options, TablePtr table, const StreamPort& own)
       : options_(std::move(options)), table_(std::move(table)) {
-    const ServerAddress address{options_.url.value_or(std::string(kUsualServer)), options_.token,
-                                options_.authority_file};
-    const bool is_own = own.post && !options_.url;
+    const ServerAddress address = options_.server.address();
+    const bool is_own = own.post && !options_.server.url;
     port_ = is_own ? own : remote_port(address);
     server_ =
         is_own ? "local" : address.name().substr(address.name().contains("://") ? address.name().find("://") + 3 : 0);
@@ -206,12 +203,8 @@ class StreamSink final : public Sink {
 };
 
 std::unique_ptr<Sink> create_stream_sink(const StreamPort& own, const StreamOptions& options, const Setup& setup) {
-  setup.diagnostics.secrets.add(options.token);
-  const bool is_own = own.post && !options.url;
-  for (const char* name : {"token", "ca_file"}) {
-    if (is_own) setup.note_unused(name, "without `url`, rows go to the server that runs the job");
-  }
-  if (!options.authority_file.empty() && !setup.admits("ca_file", options.authority_file)) return nullptr;
+  const bool is_own = own.post && !options.server.url;
+  if (!options.server.check(setup, is_own)) return nullptr;
   auto sink = std::make_unique<StreamSink>(options, setup.inputs[0].table, own);
   if (const Status fits = is_own ? sink->probe() : Status(); !fits) setup.fail("stream", fits.error());
   return sink;
@@ -221,17 +214,14 @@ std::unique_ptr<Sink> create_stream_sink(const StreamPort& own, const StreamOpti
 
 Plugin stream_sink(StreamPort own) {
   using Options = StreamOptions;
-  return Declaration<Options>(Role::Sink, "Stream",
-                              "Feeds a stream of the alert service of `erne serve`. Columns go by their names, and a "
-                              "time becomes milliseconds for a long column.")
-      .required("stream", &Options::stream, "The stream's id.")
+  Declaration<Options> declaration(
+      Role::Sink, "Stream",
+      "Feeds a stream of the alert service of `erne serve`. Columns go by their names, and a "
+      "time becomes milliseconds for a long column.");
+  declaration.required("stream", &Options::stream, "The stream's id.")
       .choice("semantics", &Options::semantics, {"AT_LEAST_ONCE", "EXACTLY_ONCE"},
-              "Rows go at once, and perhaps again after a crash; or once, with each checkpoint.")
-      .optional("url", &Options::url,
-                "Another server than the one that runs the job. For `erne run`, it is `http://127.0.0.1:8080` unless "
-                "it is given.")
-      .optional("token", &Options::token, "That server's token.")
-      .optional("ca_file", &Options::authority_file, "A PEM file with the certificate to trust there.")
+              "Rows go at once, and perhaps again after a crash; or once, with each checkpoint.");
+  return declare_remote_server(declaration)
       .rejecting_rows()
       .example("stream = metrics")
       .made_by(std::bind_front(create_stream_sink, std::move(own)));

@@ -1,0 +1,1 @@
+erne_layer(connector/assert USES api format)

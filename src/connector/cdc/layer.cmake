@@ -1,0 +1,1 @@
+erne_layer(connector/cdc USES database/any)

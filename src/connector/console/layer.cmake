@@ -1,0 +1,1 @@
+erne_layer(connector/console USES api format)

@@ -1,0 +1,1 @@
+erne_layer(connector/entity USES client format store/engine)

@@ -1,0 +1,1 @@
+erne_layer(connector/fake USES api format)

@@ -1,0 +1,1 @@
+erne_layer(connector/hadoop USES connector/http connector/polling)

@@ -1,0 +1,1 @@
+erne_layer(connector/http USES api format transfer)

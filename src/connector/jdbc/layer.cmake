@@ -1,0 +1,1 @@
+erne_layer(connector/jdbc USES database/any)

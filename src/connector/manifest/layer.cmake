@@ -1,0 +1,1 @@
+erne_layer(connector/manifest USES connector/file database/postgres)
