@@ -101,6 +101,15 @@ def case(request, work):
     return Case(job(counter(ROWS), block, env=SLOW), *rest, name.endswith("exactly once"))
 
 
+def test_no_connector_is_left_out(work):
+    """Those with no server to restart, or with a protocol of their own for it, have suites of their own."""
+    elsewhere = {"Assert", "Console", "FakeSource", "LocalFile", "S3File", "Manifest", "Socket", "Entity", "Stream"}
+    elsewhere |= {"HadoopJmx", "MapReduceHistory", "YarnApplications", "SystemMetrics"}
+    plugins = json.loads(work.erne("list", "--json").stdout)
+    for role, tested in (("source", SOURCES), ("sink", SINKS)):
+        assert {own["name"] for own in plugins if own["role"] == role} - elsewhere <= {"Jdbc", *tested}
+
+
 def assert_arrived(case):
     wait_until(lambda: len(set(case.arrived())) >= ROWS)
     assert sorted(case.arrived() if case.is_exactly_once else set(case.arrived())) == ALL

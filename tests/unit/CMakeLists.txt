@@ -1,4 +1,7 @@
+find_package(GTest CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(erne_tests ${sources})
+set(example ${PROJECT_SOURCE_DIR}/examples/connector/sequence)
+add_executable(erne_tests ${sources} ${example}/sequence_source.cpp)
+target_include_directories(erne_tests PRIVATE ${example})
 set_target_properties(erne_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
 target_link_libraries(erne_tests PRIVATE erne_cli GTest::gtest_main)

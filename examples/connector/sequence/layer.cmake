@@ -1,0 +1,1 @@
+erne_layer(connector/sequence USES api)
