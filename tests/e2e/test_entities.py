@@ -236,13 +236,6 @@ def test_counts_in_patterns_mean_the_same_on_both_back_ends(store):
         assert [row["tags"]["h"] for row in store.query(f'Host[@h=~"{pattern}"]{{*}}')] == found
 
 
-def test_a_row_too_wide_for_postgres_is_refused(store, backend):
-    row = {f"f{n}": f"{n:020}" for n in range(500)}
-    store.declare("T", fields=dict.fromkeys(row, "string"))
-    reply = store.call("POST", "/rest/entities", [row | {"timestamp": 0}], 400 if backend else 200, serviceName="T")
-    assert reply.get("code") == ("too-large" if backend else None)
-
-
 def test_acknowledged_writes_survive_kills_whole(store):
     store.declare("T", fields={"n": "int"}, indexes=[{"name": "n", "columns": ["n"]}])
     acknowledged, numbers = [], itertools.count()

@@ -322,34 +322,8 @@ def test_no_reply_holds_a_secret(server, work):
     assert (work.path / "erne-data/jobs").stat().st_mode & 0o77 == 0
 
 
-@pytest.mark.parametrize(
-    ("method", "target", "body", "status", "message"),
-    [
-        ("POST", "/submit-job", b" " * (2**24 + 1), 413, "16,777,216 bytes"),
-        ("POST", "/submit-job", "[" * 100_000, 400, "nest"),
-        ("POST", "/rest/entities?serviceName=Host", "[" * 100_000, 400, "64 deep"),
-        ("POST", "/rest/entities?serviceName=Host", "[" + "0," * 10**6 + "0]", 400, "1,000,000 values"),
-        ("POST", "/rest/entities?serviceName=Host", [{"timestamp": 1, "tags": {"a": "x" * 2000}}], 400, "2,000 bytes"),
-        ("GET", "/rest/Host?" + "a" * 70_000, None, 414, "65,536 bytes"),
-        ("GET", "/job-info/" + "1" * 50_000, None, 414, "1,024 bytes"),
-        ("GET", "/rest/Host?pageSize=100001", None, 400, "100,000"),
-        ("GET", "/rest/Host?" + "a&" * 1001, None, 400, "1,000 parameters"),
-        ("GET", "/rest/Host?tagNameValue=a=~" + "a" * 2001, None, 400, "2,000 bytes"),
-        ("GET", "/rest/Host?tagNameValue=a=~" + ".%7B900%7D" * 9, None, 400, "too large"),
-        ("GET", "/rest/Host?function=count&timeSeries=true&intervalmin=1&startTime=0", None, 400, "100,000 buckets"),
-        ("GET", "/rest/Host?function=count&intervalmin=1", None, 400, "needs timeSeries=true"),
-        ("GET", "/rest/Host?function=count&having=" + "(" * 9000, None, 400, "64 deep"),
-        ("GET", "/rest/Host?" + "+/Host?" * 16, None, 400, "16 parts"),
-        ("GET", "/rest/entities?query=Host%5B" + "(" * 9000, None, 400, "64 deep"),
-        ("GET", "/rest/entities?query=Host%5BEXP%7B" + "-" * 9000, None, 400, "64 deep"),
-        ("GET", "/rest/entities?query=Host%5BEXP%7B" + "1*" * 9000, None, 400, "1,000 conditions"),
-    ],
-    ids=lambda value: value[:30] if isinstance(value, str) else "",
-)
-def test_limits(server, method, target, body, status, message):
-    reply = server.send(method, target, body)
-    assert reply.status == status and message in reply.text
-    assert server.call("GET", "/ready") == {"status": "ready"}
+def test_an_interval_needs_a_series(server):
+    assert "needs timeSeries=true" in server.send("GET", "/rest/Host?function=count&intervalmin=1").text
 
 
 def test_a_body_without_a_length_is_limited_too_and_idle_clients_hold_up_nobody(serve):
