@@ -1,0 +1,10 @@
+find_package(simdjson CONFIG REQUIRED)
+add_executable(erne_fuzz targets.cpp languages.cpp entities.cpp csv.cpp json.cpp change_logs.cpp checkpoint.cpp)
+set_target_properties(erne_fuzz PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_link_libraries(erne_fuzz PRIVATE erne_sql_query erne_policy_runtime erne_store_query erne_database_mysql
+  erne_database_postgres erne_engine_local simdjson::simdjson)
+if(ERNE_FUZZ)
+  target_link_options(erne_fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  target_sources(erne_fuzz PRIVATE mutate.cpp)
+endif()
