@@ -109,6 +109,7 @@ class Bucket:
 @dataclass
 class Minio:
     endpoint: str
+    process: Process
 
     def new_bucket(self) -> Bucket:
         client = boto3.client(
@@ -146,5 +147,6 @@ def minio() -> Iterator[Minio]:
 
     with tempfile.TemporaryDirectory(prefix="erne-minio-") as home:
         command = [program("minio"), "server", "--quiet", "--address", address, f"{home}/data"]
-        with serving(command, Path(home, "log"), is_ready, env={"HOME": home, "PATH": os.environ["PATH"], **settings}):
-            yield Minio(f"http://{address}")
+        environment = {"HOME": home, "PATH": os.environ["PATH"], **settings}
+        with serving(command, Path(home, "log"), is_ready, env=environment) as process:
+            yield Minio(f"http://{address}", process)
