@@ -19,7 +19,6 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(CURL REQUIRED)
 find_package(FastFloat CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
-find_package(GTest CONFIG REQUIRED)
 # GNU libiconv, since that of the C library loads its character sets from the machine.
 find_library(ICONV iconv REQUIRED)
 find_package(httplib CONFIG REQUIRED COMPONENTS OpenSSL)
@@ -41,13 +40,19 @@ find_library(PCRE2 pcre2-8 REQUIRED)
 find_library(UTF8PROC utf8proc REQUIRED)
 
 # GCC finds false cases of maybe-uninitialized in Abseil's containers. clang-tidy looks for true ones.
+# clang builds only the fuzzers, and its warnings are clang-tidy's business too.
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
-  -Wno-maybe-uninitialized -Werror)
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized> $<IF:$<CXX_COMPILER_ID:GNU>,-Werror,-w>)
 add_link_options(-fuse-ld=mold -Wl,--as-needed)
 
 include(cmake/Layers.cmake)
 include(cmake/PluginHeaders.cmake)
 add_subdirectory(src)
-add_subdirectory(bench EXCLUDE_FROM_ALL)
-add_subdirectory(tests/unit EXCLUDE_FROM_ALL)
-add_subdirectory(tests/faults EXCLUDE_FROM_ALL)
+include(cmake/Install.cmake)
+
+option(ERNE_TESTS "Offer the targets of tests and benchmarks, which need GoogleTest and simdjson" ON)
+if(ERNE_TESTS)
+  foreach(folder IN ITEMS bench tests/unit tests/faults tests/fuzz)
+    add_subdirectory(${folder} EXCLUDE_FROM_ALL)
+  endforeach()
+endif()

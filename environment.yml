@@ -39,6 +39,7 @@ dependencies:
   - xxhash=0.8
   # Tests, linters and the benchmark's peer
   - gtest=1.18
+  - simdjson=4.6  # what the fuzzer holds the JSON decoder against
   - python=3.12
   - pytest=9
   - boto3=1
@@ -50,10 +51,11 @@ dependencies:
   - pyarrow-core=25.0
   - duckdb-cli=1.5.1
   - clang-tools=22.1
-  - clang-22=22.1  # the headers that clang-tidy needs
+  - clang-22=22.1  # builds the fuzzers, and has the headers that clang-tidy needs
   - ruff=0.16
   - mypy=1.20
   - shellcheck=0.11
+  - actionlint=1.7
   - jsonschema-with-format-nongpl=4
   - pip
   - pip:

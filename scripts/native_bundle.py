@@ -6,6 +6,7 @@ long as the old one, so nothing moves within a file.
 """
 
 import hashlib
+import os
 import re
 import struct
 import subprocess
@@ -79,15 +80,15 @@ class Library:
             self.content = self.content.replace(old, machines.ljust(len(old), b"\0"))
         self.content = self.content.replace(environment + b"/", b"/dev/null/".ljust(len(environment) + 1, b"_"))
 
-    def make_private(self, bundled: set[bytes], prefix: bytes) -> None:
+    def make_private(self, bundled: set[bytes], prefix: bytes, search_path: bytes) -> None:
         for at in self.entries(NEEDED, OWN_NAME):
             if self.text(at) in bundled:
                 self.content[at : at + len(prefix)] = prefix
         for at in self.entries(RPATH, RUNPATH):
             length = len(self.text(at))
-            if length < len(b"$ORIGIN"):
+            if length < len(search_path):
                 raise ValueError("a search path is too short to be replaced")
-            self.content[at : at + length] = b"$ORIGIN".ljust(length, b"\0")
+            self.content[at : at + length] = search_path.ljust(length, b"\0")
         for name, hashed in self.versions():
             if self.text(name).startswith((b"GLIBCXX_", b"CXXABI_")):
                 self.content[name : name + len(prefix)] = prefix
@@ -106,12 +107,29 @@ def needed_libraries(library: Path, environment: Path) -> dict[str, Path]:
     return {name: path for name, path in sorted(found.items()) if path.is_relative_to(environment.resolve())}
 
 
-def bundle(library: Path, environment: Path, directory: Path) -> list[Path]:
-    """Writes only what is missing or out of date, and returns all files."""
-    needed = needed_libraries(library, environment)
-    # Two releases with other libraries can then be loaded side by side.
+def private_prefix(needed: dict[str, Path]) -> str:
+    """Two releases with other libraries can then be loaded side by side."""
     identity = " ".join(f"{path.name} {path.stat().st_size}" for path in needed.values())
-    prefix = "e" + hashlib.sha256(identity.encode()).hexdigest()[:2]
+    return "e" + hashlib.sha256(identity.encode()).hexdigest()[:2]
+
+
+def copy_as_private(
+    source: Path, target: Path, needed: dict[str, Path], environment: Path, search_path: bytes = b"$ORIGIN"
+) -> None:
+    part = target.with_name("part")
+    strip = os.environ.get("STRIP", environment / "bin/x86_64-conda-linux-gnu-strip")
+    subprocess.run([strip, "--strip-debug", "-o", part, source], check=True)
+    own = Library(part.read_bytes())
+    own.make_private({name.encode() for name in needed}, private_prefix(needed).encode(), search_path)
+    for path in (environment.absolute(), environment.resolve()):
+        own.forget(bytes(path))
+    part.write_bytes(own.content)
+    part.replace(target)
+
+
+def bundle(library: Path, needed: dict[str, Path], environment: Path, directory: Path) -> list[Path]:
+    """Writes only what is missing or out of date, and returns all files."""
+    prefix = private_prefix(needed)
     sources = {prefix + name.removeprefix("lib"): path for name, path in needed.items()} | {library.name: library}
     sources |= {f"{name}.so": environment / f"lib/mariadb/plugin/{name}.so" for name in LOGIN_PLUGINS}
     directory.mkdir(parents=True, exist_ok=True)
@@ -119,16 +137,6 @@ def bundle(library: Path, environment: Path, directory: Path) -> list[Path]:
         (directory / stale).unlink()
     for name, source in sources.items():
         target = directory / name
-        if target.exists() and target.stat().st_mtime > max(source.stat().st_mtime, Path(__file__).stat().st_mtime):
-            continue
-        part = directory / "part"
-        subprocess.run(
-            [environment / "bin/x86_64-conda-linux-gnu-strip", "--strip-debug", "-o", part, source], check=True
-        )
-        own = Library(part.read_bytes())
-        own.make_private({name.encode() for name in needed}, prefix.encode())
-        for path in (environment.absolute(), environment.resolve()):
-            own.forget(bytes(path))
-        part.write_bytes(own.content)
-        part.replace(target)
+        if not target.exists() or target.stat().st_mtime <= max(source.stat().st_mtime, Path(__file__).stat().st_mtime):
+            copy_as_private(source, target, needed, environment)
     return [directory / name for name in sources]

@@ -6,7 +6,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from native_bundle import bundle
+from native_bundle import bundle, needed_libraries
 
 IN_JAR = "org/erne/native/"
 
@@ -35,7 +35,8 @@ def with_libraries(classes: Path, libraries: list[Path], target: Path) -> None:
 
 def main(build: Path, environment: Path) -> None:
     home = build / "lib/erne"
-    libraries = bundle(build / "lib/liberne.so", environment, home / "native")
+    library = build / "lib/liberne.so"
+    libraries = bundle(library, needed_libraries(library, environment), environment, home / "native")
     for name, needed in {"erne-flink": libraries, "erne-spark": libraries, "erne-flink-sql": []}.items():
         classes, target = build.parent / "java" / name / f"{name}.jar", home / f"{name}.jar"
         if not is_current(target, [classes, *needed]):

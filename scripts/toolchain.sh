@@ -71,9 +71,9 @@ use_toolchain() {
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 }
 
-# Runs the Maven of the servers' environment in the checkout $1.
-maven() {
-  local servers=$1/.toolchain/servers
+# Runs the Maven of the environment $1.
+maven_of() {
+  local servers=$1
   # This JDK has certificates of its own, which lack those that the machine's administrator has added.
   local trusted=/etc/ssl/certs/java/cacerts
   [[ -f $trusted ]] || trusted=$servers/lib/jvm/lib/security/cacerts
@@ -85,7 +85,7 @@ maven() {
 fetch_jars() {
   local checkout=$1 name=$2
   step "Fetching ${name^} (once)"
-  maven "$checkout" --file "$checkout/campaign/$name/pom.xml" \
+  maven_of "$checkout/.toolchain/servers" --file "$checkout/campaign/$name/pom.xml" \
     org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
     "-DoutputDirectory=$checkout/.toolchain/servers/$name" || die "cannot fetch ${name^}"
 }
