@@ -81,6 +81,7 @@ def csv_files() -> Iterator[str]:
 def json_files() -> Iterator[str]:
     row = '{"s":"a\\n\\u00e9\\ud83d\\ude00é","i":-12,"d":1.5e3,"b":true,"a_longer_name_than_sixteen":null}\n'
     yield row * 2
+    yield '{"s":"é","i":1900000000000,"x":null,"d":-12.25,"b":true,"a_longer_name_than_sixteen":""}\n' * 4
     yield row + '{ "b" : false , "other": [1, {"x": "y"}], "i": 9223372036854775807, "d": 0.1, "S": "x" }\r\n'
     yield '[{"s":"YWJj","i":"1.25","d":[1,null],"b":{"k":1},"t":"2031-05-06T07:08:09"},{}]\n{a: \'b\'}'
 

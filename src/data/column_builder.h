@@ -39,6 +39,38 @@ class ColumnBuilder {
     values_.advance(text.size());
     close_text();
   }
+  /// As append_fixed of `value_at(0)`, `value_at(1)` and so on, with one check for room.
+  template <class At>
+  void append_each_fixed(size_t count, At value_at) {
+    constexpr size_t kWidth = sizeof(value_at(0));
+    char* target = values_.room(count * kWidth);
+    for (size_t index = 0; index < count; ++index) {
+      const auto value = value_at(index);
+      std::memcpy(target + index * kWidth, &value, kWidth);
+    }
+    values_.advance(count * kWidth);
+    size_ += count;
+  }
+  /// Likewise for append_padded_text. The texts have at most `most_bytes` together.
+  template <class At>
+  void append_each_padded_text(size_t count, size_t most_bytes, At text_at) {
+    constexpr size_t kShort = 16;
+    char* target = values_.room(most_bytes);
+    const char* const first = values_.data();
+    char* ends = offsets_.room(count * sizeof(int32_t));
+    for (size_t index = 0; index < count; ++index) {
+      const std::string_view text = text_at(index);
+      std::memcpy(target, text.data(), kShort);
+      if (text.size() > kShort) std::memcpy(target + kShort, text.data() + kShort, Buffer::kPadding - kShort);
+      if (text.size() > Buffer::kPadding) std::memcpy(target, text.data(), text.size());
+      target += text.size();
+      const auto end = static_cast<int32_t>(target - first);
+      std::memcpy(ends + index * sizeof end, &end, sizeof end);
+    }
+    values_.truncate(target - first);
+    offsets_.advance(count * sizeof(int32_t));
+    size_ += count;
+  }
   void append_null();
   void append(Value value);
   /// Appends `values[0]`, `values[stride]` and so on.

@@ -1,5 +1,4 @@
 #include <absl/container/flat_hash_map.h>
-#include <fast_float/fast_float.h>
 
 #include <algorithm>
 #include <array>
@@ -7,6 +6,8 @@
 
 #include "data/scalar_text.h"
 #include "format/inference.h"
+#include "format/json_numbers.h"
+#include "format/json_row_form.h"
 #include "format/json_scanner.h"
 #include "format/row_decoder.h"
 
@@ -62,42 +63,6 @@ struct Shape {
   absl::flat_hash_map<std::string, size_t> exact;
   absl::flat_hash_map<std::string, size_t> caseless;
 };
-static_assert(std::endian::native == std::endian::little);
-
-/// Reads up to 18 digits that no fraction or exponent follows, or returns nullptr.
-ERNE_ALWAYS_INLINE const char* plain_integer(const char* at, int64_t& value) {
-  const bool negative = *at == '-';
-  const char* digits = negative ? at + 1 : at;
-  uint64_t sum = 0;
-  at = digits;
-  if (const auto eight = load_unaligned<uint64_t>(at); fast_float::is_made_of_eight_digits_fast(eight)) {
-    sum = fast_float::parse_eight_digits_unrolled(eight);
-    at += 8;
-  }
-  for (; is_digit(*at); ++at) sum = sum * 10 + (*at - '0');
-  const ptrdiff_t count = at - digits;
-  if (count == 0 || count > 18 || (count > 1 && *digits == '0') || *at == '.' || (*at | 0x20) == 'e') return nullptr;
-  value = negative ? -static_cast<int64_t>(sum) : static_cast<int64_t>(sum);
-  return at;
-}
-
-/// Reads up to 15 digits with a point and no exponent, or returns nullptr. Both the digits and the power of ten are
-/// exact as doubles, so one division rounds correctly.
-ERNE_ALWAYS_INLINE const char* plain_real(const char* at, double& value) {
-  static constexpr std::array<double, 16> kPowers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                                  1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-  const bool negative = *at == '-';
-  const char* digits = negative ? at + 1 : at;
-  uint64_t sum = 0;
-  for (at = digits; is_digit(*at); ++at) sum = sum * 10 + (*at - '0');
-  if (*at != '.' || at == digits || (at - digits > 1 && *digits == '0')) return nullptr;
-  const char* fraction = ++at;
-  for (; is_digit(*at); ++at) sum = sum * 10 + (*at - '0');
-  if (at == fraction || at - digits > std::ssize(kPowers) || (*at | 0x20) == 'e') return nullptr;
-  value =
-      static_cast<double>(static_cast<int64_t>(sum)) / (negative ? -kPowers[at - fraction] : kPowers[at - fraction]);
-  return at;
-}
 
 /// The decoding of one run of rows.
 class Parse {
@@ -110,10 +75,12 @@ class Parse {
         end_(bytes.data() + bytes.size()),
         columns_(builders_for(table_->fields)),
         trace_(trace),
-        keeps_starts_(trace.care.sets_aside || trace.care.keeps_places) {}
+        keeps_starts_(trace.care.sets_aside || trace.care.keeps_places),
+        most_real_bytes_(options.is_inferred ? kDigitsAlwaysKept : SIZE_MAX) {}
 
   std::expected<Decoded, BadRow> run() {
     for (const char* at = begin_; at < end_;) {
+      if (rows_ >= next_try_ && (at = rows_alike(at)) >= end_) break;
       const char* const start = at;
       if (*at == '{') [[likely]] {
         at = row(at);
@@ -169,11 +136,54 @@ class Parse {
   ERNE_ALWAYS_INLINE const char* row(const char* at) {
     if (keeps_starts_) trace_.starts.push_back(static_cast<uint32_t>(at - begin_));
     at = *at == '{' ? object(at, root_, columns_, rows_) : positional(at, root_, columns_, rows_);
-    if (++rows_ == kSampleRows && at != nullptr) reserve(at);
+    if (++rows_ >= kSampleRows && !has_reserved_ && at != nullptr) reserve(at);
     return at;
   }
 
+  /// Reads the lines that have the last form, or else the form of the first.
+  [[gnu::noinline]] const char* rows_alike(const char* at) {
+    constexpr size_t kWorthwhileRows = 8;
+    const size_t before = rows_;
+    at = rows_of_form(at);
+    if (rows_ == before) {
+      form_ = json::RowForm::of(at, end_, columns_, [&](std::string_view key) { return column_of(key); }, most_real_bytes_);
+      at = rows_of_form(at);
+    }
+    pause_ = rows_ - before >= kWorthwhileRows ? 1 : pause_ * 2;
+    next_try_ = rows_ + pause_;
+    return at;
+  }
+
+  const char* rows_of_form(const char* at) {
+    const json::RowForm::Convert convert = [&](const char* value, size_t index) {
+      const bool fits = any_value(value, root_.children[index], columns_[index]) != nullptr;
+      mismatch_.reset();
+      return fits;
+    };
+    for (bool more = form_.has_value(); more; more = !form_->has_stopped()) {
+      const std::span<const char* const> starts = form_->read(at, convert);
+      const size_t count = starts.size() - 1;
+      for (const char* start : starts.first(keeps_starts_ ? count : 0))
+        trace_.starts.push_back(static_cast<uint32_t>(start - begin_));
+      rows_ += count;
+      for (size_t index = 0; index < columns_.size(); ++index) {
+        while (root_.children[index].stored && columns_[index].size() < rows_) columns_[index].append_null();
+      }
+      at = starts.back();
+      if (rows_ >= kSampleRows && !has_reserved_ && at < end_) reserve(at);
+    }
+    return at;
+  }
+
+  [[nodiscard]] std::optional<size_t> column_of(std::string_view key) const {
+    if (const auto exact = root_.exact.find(key); exact != root_.exact.end())
+      return root_.children[exact->second].stored ? exact->second : json::RowForm::kNoColumn;
+    if (options_.is_inferred || root_.caseless.contains(to_lower(key))) return std::nullopt;
+    return json::RowForm::kNoColumn;
+  }
+
   void reserve(const char* at) {
+    has_reserved_ = true;
     const size_t factor = (end_ - at) / (at - begin_) * 9 / 8 + 1;
     for (ColumnBuilder& column : columns_) column.reserve(column.size() * factor, column.value_bytes() * factor);
   }
@@ -260,18 +270,12 @@ class Parse {
       }
     } else if (shape.kind == Kind::Double) {
       double number = 0;
-      if (const char* end = plain_real(at, number)) [[likely]] {
-        column.append_fixed(number);
-        return end;
-      }
-      const auto [end, problem] = fast_float::from_chars(at, end_, number, fast_float::chars_format::json);
-      if (problem == std::errc() && (!options_.is_inferred || std::cmp_less_equal(end - at, kDigitsAlwaysKept)))
-          [[likely]] {
+      if (const char* end = json::real(at, end_, most_real_bytes_, number)) [[likely]] {
         column.append_fixed(number);
         return end;
       }
     } else if (int64_t number = 0; shape.kind == Kind::BigInt || shape.kind == Kind::Int) {
-      const char* end = plain_integer(at, number);
+      const char* end = json::plain_integer(at, number);
       if (end != nullptr && shape.kind == Kind::BigInt) {
         column.append_fixed(number);
         return end;
@@ -394,6 +398,12 @@ class Parse {
   std::vector<ColumnBuilder> columns_;
   RowTrace& trace_;
   bool keeps_starts_;
+  size_t most_real_bytes_;
+  std::optional<json::RowForm> form_;
+  /// Where rows differ, forms are tried ever more rarely.
+  size_t next_try_ = 1;
+  size_t pause_ = 1;
+  bool has_reserved_ = false;
   size_t rows_ = 0;
   size_t rows_without_columns_ = 0;
   json::Scanner scanner_;

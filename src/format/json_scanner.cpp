@@ -61,13 +61,13 @@ const char* Scanner::unusual_string(const char* at, std::string_view& text) {
   return end + 1;
 }
 
-const char* Scanner::literal(const char* at) {
+const char* literal_end(const char* at) {
   const char* end = skip_number(at);
   for (const std::string_view word : {"null", "true", "false"}) {
     if (end == nullptr && std::ranges::mismatch(word, std::string_view(at, word.size())).in1 == word.end())
       end = at + word.size();
   }
-  return end != nullptr && !is_word_byte(*end) ? end : expected(at, "a JSON value");
+  return end != nullptr && !is_word_byte(*end) ? end : nullptr;
 }
 
 const char* Scanner::key(const char* at, std::string_view& text) {
@@ -81,7 +81,8 @@ const char* Scanner::key(const char* at, std::string_view& text) {
 const char* Scanner::skip_value(const char* at, std::string* compact, int depth) {
   if (*at == '{' || *at == '[') return skip_container(at, compact, depth);
   std::string_view ignored;
-  const char* end = *at == '"' ? string(at, ignored) : literal(at);
+  const char* end = *at == '"' ? string(at, ignored) : literal_end(at);
+  if (end == nullptr && *at != '"') return expected(at, "a JSON value");
   if (end != nullptr && compact != nullptr) compact->append(at, end);
   return end;
 }

@@ -38,7 +38,36 @@ ERNE_ALWAYS_INLINE const char* find_special(const char* at) {
 #endif
 }
 
-/// Whether all of the text is one. This needs no padding.
+/// As find_special, but passes over whole characters that are not ASCII.
+ERNE_ALWAYS_INLINE const char* find_special_in_utf8(const char* at) {
+  for (size_t size = 0;; at += size) {
+    at = find_special(at);
+    if ((*at & 0x80) == 0 || (size = utf8_character_size({at, 4})) == 0) [[likely]]
+      return at;
+  }
+}
+
+inline constexpr size_t kWindowBytes = 64;
+
+/// A bit for each `\n` among the next kWindowBytes.
+ERNE_ALWAYS_INLINE uint64_t line_breaks_in_window(const char* at) {
+  uint64_t breaks = 0;
+#ifdef __SSE2__
+#pragma GCC unroll 4
+  for (size_t offset = 0; offset < kWindowBytes; offset += sizeof(__m128i)) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at + offset));
+    breaks |= static_cast<uint64_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')))) << offset;
+  }
+#else
+  for (size_t offset = 0; offset < kWindowBytes; ++offset) breaks |= uint64_t{at[offset] == '\n'} << offset;
+#endif
+  return breaks;
+}
+
+/// Passes over a number, `true`, `false` or `null`.
+const char* literal_end(const char* at);
+
+/// Whether all of the text is a number. This needs no padding.
 bool is_number(std::string_view text);
 
 /// Checks and skips tokens, and remembers what was wrong with the last one that failed.
@@ -54,8 +83,6 @@ class Scanner {
     text = {at + 1, special};
     return special + 1;
   }
-  /// A number, `true`, `false` or `null`.
-  const char* literal(const char* at);
   /// Any value. With `compact`, also appends it there without the white space between its tokens.
   const char* skip_value(const char* at, std::string* compact = nullptr, int depth = 0);
   /// Reads a key and its colon.

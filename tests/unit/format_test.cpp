@@ -71,6 +71,65 @@ TEST(Formats, ShortDecimalsBecomeTheNearestDouble) {
   }
 }
 
+/// The rows, then the text and the fault of each line that was set aside.
+std::pair<std::string, std::string> decode_with_care(const RowDecoder& decoder, const std::string& text) {
+  Buffer bytes(text);
+  RowTrace trace{{.sets_aside = true}};
+  const Batch batch = decoder.decode(bytes, trace).value().batch;
+  std::string faults;
+  for (const RowTrace::Aside& row : trace.set_aside)
+    faults += text.substr(row.begin, row.end - row.begin) + row.fault.message;
+  EXPECT_EQ(trace.starts.size(), batch.rows);
+  for (const uint32_t start : trace.starts) EXPECT_EQ(text[start], '{');
+  return {json_of(batch), faults};
+}
+
+/// Lines of one form, of which some have a value or a spelling of another kind.
+std::vector<std::string> similar_lines(Dice& dice) {
+  std::vector<std::pair<std::string_view, std::string_view>> members;
+  for (const auto& member : std::initializer_list<std::pair<std::string_view, std::string_view>>{
+           {"s", R"("café")"}, {"i", "-7"}, {"l", "1900000000000"}, {"d", "12.5"}, {"b", "true"},
+           {"a_longer_name_than_sixteen", R"("2031-05-06")"}, {"other", "1"}}) {
+    if (dice.below(6) > 0) members.insert(members.begin() + std::ptrdiff_t(dice.below(members.size() + 1)), member);
+  }
+  if (dice.below(6) == 0) members.emplace_back(dice.pick({"s", "S", "\\u0069", "OTHER"}), "3");
+  const std::string_view space = dice.pick({"", " ", "\t                  "});
+  const std::string_view ending = dice.pick({"\n", "\r\n", " \n"});
+  const size_t rarity = 2 << dice.below(10);
+  const std::string long_text = '"' + std::string(dice.below(100), 'x') + '"';
+  std::vector<std::string> lines(1 + dice.below(200), "{");
+  for (std::string& line : lines) {
+    for (auto [key, value] : members) {
+      if (dice.below(rarity) == 0) {
+        value = dice.pick({"null", "0", "-0", "01", "1.", "-", "1e3", "1.5e-3", "00.5", "2147483648", "123456789.5",
+                           "0.123456789", "12345678.12345678", "999999999999999999", "9223372036854775808", "truex",
+                           "false", "[1]", R"("")", R"("12")", R"("a\"b")", "\"\xFF\"", "\"\t\"", "\"open", long_text});
+      }
+      line += fmt::format(R"({}"{}":{}{})", line.size() > 1 ? fmt::format(",{}", space) : "", key, space, value);
+    }
+    line += fmt::format("}}{}", ending);
+  }
+  return lines;
+}
+
+TEST(Formats, AJsonLineMeansTheSameAloneAsAmongItsLike) {
+  const TablePtr table = table_of({{"s", "string"}, {"i", "int"}, {"l", "bigint"}, {"d", "double"}, {"b", "boolean"},
+                                   {"a_longer_name_than_sixteen", "date"}});
+  Dice dice(11);
+  for (int round = 0; round < 1000; ++round) {
+    const DecoderPtr decoder = make_json_decoder({.table = table, .is_inferred = dice.below(4) == 0});
+    std::string text;
+    std::pair<std::string, std::string> alone;
+    for (const std::string& line : similar_lines(dice)) {
+      text += line;
+      const auto [rows, faults] = decode_with_care(*decoder, line);
+      alone.first += rows;
+      alone.second += faults;
+    }
+    ASSERT_EQ(decode_with_care(*decoder, text), alone) << text;
+  }
+}
+
 TEST(Formats, DamagedJsonGivesRowsOrAPlaceInsideIt) {
   const TablePtr table = table_of({{"s", "string"}, {"n", "int"}, {"m", "map<string, array<double>>"}});
   const DecoderPtr decoder = make_json_decoder({.table = table});
