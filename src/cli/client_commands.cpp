@@ -1,12 +1,11 @@
 #include <thread>
 
-#include "base/file.h"
 #include "base/query_string.h"
 #include "base/text.h"
 #include "cli/columns.h"
 #include "cli/held_signals.h"
+#include "cli/job_upload.h"
 #include "cli/server_commands.h"
-#include "engine/plan/job.h"
 
 namespace erne::cli {
 namespace {
@@ -14,38 +13,6 @@ namespace {
 using config::Node;
 
 constexpr Milliseconds kBetweenLooks{100};
-
-std::string object_json(const config::Variables& texts) {
-  std::vector<std::string> members;
-  for (const auto& [name, text] : texts)
-    members.push_back(json_string(name) + ":" + json_string(replace_invalid_utf8(text)));
-  return "{" + join(members, ",") + "}";
-}
-
-/// The job file as it is, so that mistakes keep their lines, and all that it takes from this machine.
-Result<ServerClient::Request> upload_of(const JobArguments& job) {
-  ERNE_ASSIGN(const config::Variables variables, config::parse_variables(job.variables));
-  ERNE_ASSIGN(const SourcePtr file, job.file.empty() ? std::make_shared<const SourceText>() : read_source(job.file));
-  config::Variables environment;
-  config::Variables included;
-  const auto look_up = [&](const std::string& name) {
-    return config::environment_variable(name).transform(
-        [&](const std::string& value) { return environment[name] = value; });
-  };
-  const auto include = [&](const std::string& path) {
-    return config::include_from_disk(path).transform([&](const SourcePtr& found) {
-      included[path] = found ? found->text + "\n" : "";
-      return found;
-    });
-  };
-  Diagnostics left_to_server;
-  config::load(file, dialect_of(*file), {look_up, variables, include}, left_to_server);
-  const std::string context = fmt::format(R"({{"fileName":{},"variables":{},"environment":{},"included":{}}})",
-                                          json_string(replace_invalid_utf8(file->name)), object_json(variables),
-                                          object_json(environment), object_json(included));
-  return ServerClient::Request{
-      .method = "POST", .target = "/submit-job/upload?", .form = {{"config_file", file->text}, {"context", context}}};
-}
 
 Result<Node> job_info(ServerClient& client, std::string_view id) {
   ERNE_ASSIGN(Node job, client.ask({.target = fmt::format("/job-info/{}", id)}));

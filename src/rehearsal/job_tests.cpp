@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "api/written_row.h"
 #include "base/text.h"
 #include "data/nested.h"
 #include "format/row_decoder.h"
@@ -32,17 +33,11 @@ Result<WrittenRow> written_row(const Node& row, std::span<const Field> fields) {
   const Node* inner = row.find("fields");
   WrittenRow written{&row};
   if (kind != nullptr && inner != nullptr && !find_field(fields, "fields")) {
-    ERNE_ASSIGN(const size_t which,
-                read_choice({.name = "kind", .choices = {kRowKindNames.begin(), kRowKindNames.end()}}, *kind));
-    written = {inner, static_cast<RowKind>(which)};
+    written.columns = inner;
+    ERNE_ASSIGN(written.kind, read_row_kind(*kind));
   }
   if (!written.columns->is_object()) return error("bad-value", "expected a row, such as {{ id = 1 }}").at(row.span);
-  for (const config::Member& member : written.columns->members) {
-    if (!find_field(fields, member.key))
-      return error("unknown-column", "there is no column `{}`", member.key)
-          .at(member.key_span)
-          .with_help(suggest(member.key, field_names(fields)));
-  }
+  ERNE_TRY(check_written_columns(*written.columns, fields));
   return written;
 }
 

@@ -1,6 +1,6 @@
 import { createStore, useMedia, useStore } from "./hooks";
 
-export const THEMES = ["system", "light", "dark"] as const;
+const THEMES = ["system", "light", "dark"] as const;
 export type Theme = (typeof THEMES)[number];
 
 const KEY = "erne.theme";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/written_row.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "connector/fake/generator.h"
@@ -29,26 +30,20 @@ Status append_fixed_row(const Node& row, std::span<const Field> fields, Instant 
         .at(row.span)
         .with_help(R"(write { kind = INSERT, fields = [1, "a"] })");
   }
-  ERNE_ASSIGN(const size_t which,
-              read_choice({.name = "kind", .choices = {kRowKindNames.begin(), kRowKindNames.end()}}, *kind));
+  ERNE_ASSIGN(const RowKind which, read_row_kind(*kind));
   if (values->items.size() > fields.size()) {
     return error("bad-value", "this row has {}, and the schema has {}", counted(values->items.size(), "value"),
                  counted(fields.size(), "column"))
         .at(values->items[fields.size()].span);
   }
-  for (const config::Member& member : values->members) {
-    if (find_field(fields, member.key)) continue;
-    return error("unknown-column", "there is no column `{}`", member.key)
-        .at(member.key_span)
-        .with_help(suggest(member.key, field_names(fields)));
-  }
+  ERNE_TRY(check_written_columns(*values, fields));
   std::vector<Column> cells;
   for (size_t index = 0; index < fields.size(); ++index) {
     const Node* value = index < values->items.size() ? &values->items[index] : values->find(fields[index].name);
     ERNE_ASSIGN(cells.emplace_back(), fake::literal_column(fields[index], value != nullptr ? *value : Node(), now));
   }
   for (size_t index = 0; index < fields.size(); ++index) columns[index].append_rows(cells[index], all_rows(1));
-  kinds.push_back(static_cast<RowKind>(which));
+  kinds.push_back(which);
   return {};
 }
 
