@@ -60,3 +60,12 @@ def test_conda_on_the_path_is_preferred_to_a_download(work, set_up):
     work.write("bin/conda", INSTALLER).chmod(0o755)
     assert set_up(b"never fetched").returncode == 0
     assert (work.path / "bin/calls").read_text().startswith("env create")
+
+
+def test_running_cmake_again_changes_no_flag(tmp_path):
+    """If it did, each new source file would cost a whole build."""
+    commands = []
+    for _ in range(2):
+        subprocess.run(["cmake", "--preset", "release", "-B", tmp_path], cwd=ROOT, capture_output=True, check=True)
+        commands.append((tmp_path / "compile_commands.json").read_text().splitlines())
+    assert commands[0] == commands[1]
