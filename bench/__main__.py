@@ -4,12 +4,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench import alerts, console, entities, flink, latency, systems
+from bench import alerts, console, entities, flink, latency, startup, systems
 from bench.feed import make_feed
 from bench.measure import MOST_MEMORY_GROWTH, Measurement, Runs, report
 from bench.workloads import WORKLOADS
 
 OTHERS = systems.BENCHMARKS | {
+    "startup": startup.startup,
     "entities": entities.entities,
     "alerts": alerts.alerts,
     "console": console.console,

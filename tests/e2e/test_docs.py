@@ -10,7 +10,7 @@ from systems import while_running
 
 from campaign import playground
 from campaign.servers import PASSWORD
-from scripts import reference_pages
+from scripts import performance_chart, reference_pages
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -82,6 +82,10 @@ def test_settings(work, text):
 def test_the_reference_is_current():
     stored = {path.name: path.read_text() for path in reference_pages.DIRECTORY.iterdir()}
     assert stored == reference_pages.pages(ERNE), "run scripts/reference_pages.py"
+
+
+def test_the_chart_is_current():
+    assert performance_chart.CHART.read_text() == performance_chart.chart(), "run scripts/performance_chart.py"
 
 
 def test_the_cleaning_example(work):
