@@ -192,7 +192,8 @@ Result<Position> sealed_position(const CursorSetup& setup) {
   const uint64_t size = setup.file->size();
   ERNE_ASSIGN(Position position, position_at(*setup.file, size));
   position = {setup.from.offset, position.head, position.tail + size, true};
-  if (setup.from.offset > 0 && position != setup.from) return input_changed(setup.file->name());
+  if (setup.from.offset > 0 && (position.head != setup.from.head || position.tail != setup.from.tail))
+    return input_changed(setup.file->name());
   return position;
 }
 

@@ -21,8 +21,28 @@ struct Position {
   bool operator==(const Position& other) const = default;
 
   void save(Serializer& out) const { out.count(offset).count(head).count(tail).count(is_sealed ? 1 : 0); }
-  static Position load(Deserializer& in) { return {in.count(), in.count(), in.count(), in.count() != 0}; }
+  static Position load(Deserializer& in, bool has_seal) {
+    return {in.count(), in.count(), in.count(), has_seal && in.flag()};
+  }
 };
+
+/// Version 1 of a reader's state may or may not have `is_sealed` in its positions, and only one way reads to its end.
+inline constexpr uint64_t kReaderStateVersion = 2;
+
+/// Calls `read(in, has_seal)` for what follows the version.
+template <class Read>
+auto read_reader_state(std::string_view state, std::string_view what, Read read)
+    -> Result<std::invoke_result_t<Read, Deserializer&, bool>> {
+  Deserializer body(state);
+  ERNE_ASSIGN(const uint64_t version, body.version_up_to(kReaderStateVersion, what));
+  for (bool has_seal = true;; has_seal = false) {
+    Deserializer in = body;
+    auto saved = read(in, has_seal);
+    Status whole = in.finish(what);
+    if (whole) return saved;
+    if (version > 1 || !has_seal) return std::move(whole.error());
+  }
+}
 
 /// The bytes that a Position's `head` covers at most.
 inline constexpr size_t kHeadBytes = 4096;

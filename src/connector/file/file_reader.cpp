@@ -11,7 +11,6 @@
 namespace erne::file {
 namespace {
 
-constexpr uint64_t kStateVersion = 1;
 constexpr std::string_view kStateName = "a file source's state";
 
 struct Split {
@@ -24,7 +23,7 @@ struct Split {
 
 std::string save_splits(std::string_view root, std::span<const Split> splits) {
   Serializer out;
-  out.count(kStateVersion).count(splits.size());
+  out.count(kReaderStateVersion).count(splits.size());
   for (const Split& split : splits) {
     split.position.save(out.text(std::string_view(split.file.path).substr(root.size())).count(split.file.size));
     out.flag(split.done).count(split.bytes_done);
@@ -89,13 +88,12 @@ class FileReader final : public Reader {
 };
 
 Result<std::vector<Split>> restore_splits(const std::string& root, std::string_view state) {
-  Deserializer in(state);
-  ERNE_TRY(in.expect_version(kStateVersion, kStateName));
-  std::vector<Split> splits(in.length());
-  for (Split& split : splits)
-    split = {{root + std::string(in.text()), in.count()}, Position::load(in), in.count() != 0, in.count()};
-  ERNE_TRY(in.finish(kStateName));
-  return splits;
+  return read_reader_state(state, kStateName, [&](Deserializer& in, bool has_seal) {
+    std::vector<Split> splits(in.length());
+    for (Split& split : splits)
+      split = {{root + std::string(in.text()), in.count()}, Position::load(in, has_seal), in.flag(), in.count()};
+    return splits;
+  });
 }
 
 class FileEnumerator final : public Enumerator {

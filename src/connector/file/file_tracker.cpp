@@ -265,21 +265,21 @@ void FileTracker::save(Serializer& out) const {
   }
 }
 
-std::map<std::string, Tracked> FileTracker::read_saved(Deserializer& in) {
-  std::map<std::string, Tracked> files;
+FileTracker::Saved FileTracker::read_saved(Deserializer& in, bool has_seal) {
+  Saved saved{in.flag()};
   for (size_t left = in.length(); left > 0; --left) {
     const Tracked tracked{{std::string(in.text()), in.count(), in.integer(), std::string(in.text())},
-                          Position::load(in),
+                          Position::load(in, has_seal),
                           in.count() != 0,
                           in.count() != 0};
-    files[tracked.file.identity] = tracked;
+    saved.files[tracked.file.identity] = tracked;
   }
-  return files;
+  return saved;
 }
 
-void FileTracker::load(Deserializer& in) {
-  has_seen_directory_ = in.count() != 0;
-  files_ = read_saved(in);
+void FileTracker::load(Saved saved) {
+  has_seen_directory_ = saved.has_seen_directory;
+  files_ = std::move(saved.files);
   for (auto& [identity, tracked] : files_) tracked.changed = host_.now();
 }
 

@@ -36,10 +36,14 @@ class FileTracker {
   /// Those that can be read and are not drained, oldest first. They are good until the next scan.
   [[nodiscard]] std::vector<Tracked*> unread();
 
+  struct Saved {
+    bool has_seen_directory = false;
+    std::map<std::string, Tracked> files;
+  };
   void save(Serializer& out) const;
   /// By their identities.
-  static std::map<std::string, Tracked> read_saved(Deserializer& in);
-  void load(Deserializer& in);
+  static Saved read_saved(Deserializer& in, bool has_seal);
+  void load(Saved saved);
 
  private:
   [[nodiscard]] Result<std::vector<storage::Listed>> list();

@@ -8,7 +8,6 @@
 namespace erne::file {
 namespace {
 
-constexpr uint64_t kWatchingVersion = 1;
 constexpr std::string_view kWatchingName = "a watching source's state";
 
 /// Reads what one scan found, file by file, and then scans again.
@@ -24,10 +23,9 @@ class WatchingReader final : public Reader {
 
   Status open(const std::optional<std::string>& state) {
     if (!state) return tracker_.start();
-    Deserializer in(*state);
-    ERNE_TRY(in.expect_version(kWatchingVersion, kWatchingName));
-    tracker_.load(in);
-    return in.finish(kWatchingName);
+    ERNE_ASSIGN(FileTracker::Saved saved, read_reader_state(*state, kWatchingName, FileTracker::read_saved));
+    tracker_.load(std::move(saved));
+    return {};
   }
 
   Result<Poll> poll(size_t /*split*/, size_t most_rows) override {
@@ -52,7 +50,7 @@ class WatchingReader final : public Reader {
 
   [[nodiscard]] std::string snapshot() const override {
     Serializer out;
-    tracker_.save(out.count(kWatchingVersion));
+    tracker_.save(out.count(kReaderStateVersion));
     return out.take();
   }
 
@@ -149,12 +147,9 @@ Result<std::unique_ptr<Reader>> open_watching_reader(const ReadPlan& plan, const
 }
 
 Result<std::vector<std::string>> describe_watching_reader(std::string_view state) {
-  Deserializer in(state);
-  ERNE_TRY(in.expect_version(kWatchingVersion, kWatchingName));
-  in.count();
-  const std::map<std::string, Tracked> files = FileTracker::read_saved(in);
-  std::vector<std::string> lines{"it watches " + counted(files.size(), "file")};
-  for (const auto& [identity, tracked] : files) {
+  ERNE_ASSIGN(const FileTracker::Saved saved, read_reader_state(state, kWatchingName, FileTracker::read_saved));
+  std::vector<std::string> lines{"it watches " + counted(saved.files.size(), "file")};
+  for (const auto& [identity, tracked] : saved.files) {
     lines.push_back(fmt::format("{}: at {}{}", tracked.file.path, with_commas(tracked.position.offset),
                                 tracked.is_drained ? ", its end" : ""));
   }
