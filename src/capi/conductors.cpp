@@ -11,7 +11,6 @@ struct erne_conductor {  // NOLINT(readability-identifier-naming): as in the C h
   std::optional<erne::cluster::Podium> podium;
   std::unique_ptr<erne::hosted::Conductor> conductor;
   std::optional<erne::cluster::FlinkState> state;
-  bool has_checkpoint = false;
   const erne::cluster::Site* site = nullptr;
 
   void say(const std::string& text) {
@@ -44,9 +43,11 @@ erne_conductor* erne_conductor_open(const erne_job* job, const char* state, size
     auto own = std::make_unique<erne_conductor>();
     own->site = job->site.get();
     const cluster::Podium& podium = own->podium.emplace(job->site, std::bind_front(&erne_conductor::say, own.get()));
-    ERNE_ASSIGN(own->conductor, hosted::Conductor::open(podium.conductor_setup(), {state, size}));
-    if (const std::optional<std::string>& directory = own->site->pack.arguments.state_directory)
-      own->state.emplace(*directory);
+    hosted::Conductor::Setup setup = podium.conductor_setup();
+    if (const std::optional<std::string>& directory = own->site->pack.arguments.state_directory) {
+      ERNE_ASSIGN(setup.reached, own->state.emplace(*directory).reached());
+    }
+    ERNE_ASSIGN(own->conductor, hosted::Conductor::open(std::move(setup), {state, size}));
     own->conductor->say(podium.warnings());
     return own.release();
   });
@@ -73,8 +74,7 @@ void erne_conductor_begin(erne_conductor* conductor, uint64_t checkpoint, erne_r
 void erne_conductor_complete(erne_conductor* conductor, uint64_t checkpoint, erne_reply* reply) {
   answer(reply, conductor->site, [&]() -> Status {
     // Before a follower hears of it, and would write the same file.
-    if (conductor->state && !conductor->has_checkpoint) ERNE_TRY(conductor->state->mark_started(checkpoint));
-    conductor->has_checkpoint = true;
+    if (conductor->state) ERNE_TRY(conductor->state->mark_reached(checkpoint));
     conductor->conductor->complete_checkpoint(checkpoint);
     return {};
   });

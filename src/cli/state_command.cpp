@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cluster/state.h"
 #include "engine/local/state_directory.h"
 
 namespace erne::cli {
@@ -86,6 +87,10 @@ std::string state_as_json(const StateDirectory::Stored& stored, std::span<const 
 }  // namespace
 
 ExitStatus state_command(const std::string& directory, Style style) {
+  if (Status local = cluster::check_engine_of_state(directory, Engine::Local); !local) {
+    local.error().help = "Flink keeps its checkpoints in a form of its own; see its web page";
+    return report(local.error(), kFailed);
+  }
   auto stored = StateDirectory::read(directory);
   // A running job may rename its checkpoint between the listing and the reading.
   for (int tries = 1; tries < 20 && (!stored || !*stored); ++tries) stored = StateDirectory::read(directory);

@@ -86,18 +86,21 @@ class Submission {
     if (checkpoint && run_.savepoint)
       return error("usage", "the state directory has a checkpoint to go on from, and a savepoint is given too")
           .with_help("leave out --from-savepoint, or give the job a new state directory");
-    if (state_ && !checkpoint && !run_.savepoint && state_->has_started())
+    ERNE_ASSIGN(const uint64_t reached, state_ ? state_->reached() : 0);
+    if (state_ && !checkpoint && !run_.savepoint && reached > 0)
       return error("state-lost", "this job has run before, and {} has no checkpoint of it",
                    state_->checkpoints().string())
           .with_help(
               "if Flink stopped it with a savepoint, name that with --from-savepoint; every machine of the cluster "
               "must see the state directory");
     if (!checkpoint && !run_.savepoint) return {};
-    // Numbers go on from the savepoint's, which may be below those of what is left.
-    if (state_ && !checkpoint) ERNE_TRY(remove_tree(state_->checkpoints()));
     const std::string from = checkpoint ? checkpoint->string() : *run_.savepoint;
-    properties["execution.state-recovery.path"] =
-        from.contains(':') ? from : "file:" + (fs::path(site_.pack.directory) / from).string();
+    const std::string url = from.contains(':') ? from : "file:" + (fs::path(site_.pack.directory) / from).string();
+    // The conductor refuses one that only the cluster can read.
+    if (const auto number = url.starts_with("file:") ? savepoint_number(url.substr(url.find(':') + 1)) : std::nullopt)
+      ERNE_TRY(hosted::check_not_passed(*number, reached));
+    if (state_ && !checkpoint) ERNE_TRY(remove_tree(state_->checkpoints()));
+    properties["execution.state-recovery.path"] = url;
     run_.say(fmt::format("It resumes from {}, and the counts are those of this run\n", from));
     return {};
   }
@@ -174,8 +177,7 @@ class Submission {
     }
     if (run_.show) run_.show({bulletin_.rows_read, bulletin_.rows_written});
     // The JobManager marks that too, but may not see this directory.
-    if (state_ && bulletin_.checkpoint > 0 && !state_->has_started())
-      ERNE_TRY(state_->mark_started(bulletin_.checkpoint));
+    if (state_) ERNE_TRY(state_->mark_reached(bulletin_.checkpoint));
     return true;
   }
 

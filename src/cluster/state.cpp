@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/buffer.h"
 #include "data/number_text.h"
 
 namespace erne::cluster {
@@ -33,6 +34,18 @@ Status check_engine_of_state(const fs::path& directory, Engine engine) {
       .with_help("a job cannot take its state to another engine; give this one a state directory of its own");
 }
 
+std::optional<uint64_t> savepoint_number(const fs::path& savepoint) {
+  // Flink's metadata begin with this mark, a version of four bytes, and the number.
+  constexpr std::string_view kMark = "\x49\x60\x67\x2D";
+  std::array<char, 16> head{};
+  const Result<File> file =
+      File::open(savepoint.filename() == "_metadata" ? savepoint : savepoint / "_metadata", O_RDONLY);
+  if (!file || file->read_at(0, head).value_or(0) != head.size() ||
+      !std::ranges::equal(kMark, std::span(head).first<4>()))
+    return std::nullopt;
+  return std::byteswap(load_unaligned<uint64_t>(&head[8]));
+}
+
 Result<std::optional<FlinkState::Record>> FlinkState::read() const {
   const fs::path file = record();
   if (std::error_code ignored; !fs::exists(file, ignored)) return std::nullopt;
@@ -60,9 +73,16 @@ bool FlinkState::has(std::string_view mark) const {
   return fs::exists(path_ / mark, ignored);
 }
 
-Status FlinkState::mark_started(uint64_t checkpoint) const {
+Result<uint64_t> FlinkState::reached() const {
+  ERNE_ASSIGN(const std::string text, has("reached") ? read_file(path_ / "reached", kLargestFile) : "0");
+  return static_cast<uint64_t>(parse_integer(text).value_or(INT64_MAX));
+}
+
+Status FlinkState::mark_reached(uint64_t checkpoint) const {
+  ERNE_ASSIGN(const uint64_t marked, reached());
+  if (checkpoint <= marked) return {};
   ERNE_TRY(make_directories(path_));
-  return replace_file(path_ / "started", std::to_string(checkpoint));
+  return replace_file(path_ / "reached", std::to_string(checkpoint));
 }
 
 Status FlinkState::mark_finished() const {
@@ -87,8 +107,8 @@ Result<std::optional<fs::path>> FlinkState::latest_checkpoint() const {
         latest.emplace(*number, entry);
     }
   }
-  ERNE_ASSIGN(const std::string started, has_started() ? read_file(path_ / "started", kLargestFile) : "0");
-  if (!latest || latest->first < parse_integer(started).value_or(INT64_MAX)) return std::nullopt;
+  ERNE_ASSIGN(const uint64_t least, reached());
+  if (!latest || std::cmp_less(latest->first, least)) return std::nullopt;
   for (const fs::path& run : runs) {
     if (run != latest->second.parent_path()) ERNE_TRY(remove_tree(run));
   }

@@ -9,6 +9,9 @@ namespace erne::cluster {
 /// No engine can go on from the state of another.
 Status check_engine_of_state(const fs::path& directory, Engine engine);
 
+/// The number of a savepoint that this machine can read.
+std::optional<uint64_t> savepoint_number(const fs::path& savepoint);
+
 class FlinkState {
  public:
   /// The last submission.
@@ -22,11 +25,12 @@ class FlinkState {
 
   [[nodiscard]] Result<std::optional<Record>> read() const;
   [[nodiscard]] Status write(const Record& record) const;
-  /// Flink removes a run's checkpoints when it ends well, so these tell that from a job that never began.
-  [[nodiscard]] bool has_started() const { return has("started"); }
+  /// The last checkpoint that completed, or 0. Flink removes a run's checkpoints when it ends well, so these tell that
+  /// from a job that never began.
+  [[nodiscard]] Result<uint64_t> reached() const;
   [[nodiscard]] bool has_finished() const { return has("finished"); }
-  /// Each run names one of its checkpoints. Those of earlier runs are then behind what was committed.
-  [[nodiscard]] Status mark_started(uint64_t checkpoint) const;
+  /// Earlier checkpoints and savepoints are then behind what was committed.
+  [[nodiscard]] Status mark_reached(uint64_t checkpoint) const;
   [[nodiscard]] Status mark_finished() const;
 
   [[nodiscard]] fs::path record() const { return path_ / "job"; }

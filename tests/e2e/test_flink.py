@@ -215,9 +215,19 @@ def test_a_follower_that_was_killed_finds_its_job_again(work, flink, on, kafka):
     kafka.send(topic, numbered(8, 9))
     third = on.start(work, text, "--state", "state", "--from-savepoint", location)
     wait_until(while_running(third, lambda: len(work.rows()) >= 9))
-    third.send_signal(signal.SIGTERM)
+    last = savepoint(flink, running_job(flink), work.path / "savepoints")
     finish(third)
-    assert work.ids() == list(range(1, 10))
+    assert "ran on Flink" in work.erne("state", "state", status=1).stderr
+    # The second is read by the cluster alone, as one in S3 would be.
+    for passed in (location, location.replace("file:", "file://localhost")):
+        refusal = on.run(work, text, "--state", "state", "--from-savepoint", passed, status=None)
+        assert refusal.returncode != 0 and "the job has since committed checkpoint" in refusal.stderr
+    kafka.send(topic, numbered(10, 11))
+    fourth = on.start(work, text, "--state", "state", "--from-savepoint", last)
+    wait_until(while_running(fourth, lambda: len(work.rows()) >= 11))
+    fourth.send_signal(signal.SIGTERM)
+    finish(fourth)
+    assert work.ids() == list(range(1, 12))
 
 
 def test_a_cluster_that_does_not_answer_keeps_its_job_from_starting_elsewhere(work, on):

@@ -45,6 +45,13 @@ Conductor::Conductor(Setup setup)
       audience_(setup_.is_followed, host_.now()),
       accounts_(setup_.deployment.job.stages.size()) {}
 
+Status check_not_passed(uint64_t restored, uint64_t reached) {
+  if (restored >= reached) return {};
+  return error("state-mismatch", "this savepoint is checkpoint {}, and the job has since committed checkpoint {}",
+               restored, reached)
+      .with_help("name its last savepoint; to write the rows since this one again, give it another output and state");
+}
+
 Result<std::unique_ptr<Conductor>> Conductor::open(Setup setup, std::string_view saved) {
   auto conductor = std::make_unique<Conductor>(std::move(setup));
   uint64_t& run_number = conductor->setup_.run_number;
@@ -55,7 +62,9 @@ Result<std::unique_ptr<Conductor>> Conductor::open(Setup setup, std::string_view
     conductor->job_id_ = in.count();
     run_number = std::max(run_number, in.count() + 1);
     conductor->is_drained_ = conductor->is_exhausted_ = in.flag();
+    const uint64_t restored = in.count();
     ERNE_TRY(in.finish(kName));
+    ERNE_TRY(check_not_passed(restored, conductor->setup_.reached));
     // It may be a savepoint that this is restored from.
     conductor->has_savepoint_ = true;
   }
@@ -144,7 +153,13 @@ std::string Conductor::begin_checkpoint(uint64_t number) {
   for (size_t node = 0; node < topology().nodes.size(); ++node) {
     if (topology().nodes[node].role == Node::Role::Writer) plan.event_times[node] = event_time_at(node);
   }
-  return Serializer().count(kStepStateVersion).count(job_id_).count(setup_.run_number).flag(has_finished()).take();
+  return Serializer()
+      .count(kStepStateVersion)
+      .count(job_id_)
+      .count(setup_.run_number)
+      .flag(has_finished())
+      .count(number)
+      .take();
 }
 
 int64_t Conductor::event_time_at(size_t node) const {

@@ -5,6 +5,9 @@
 
 namespace erne::hosted {
 
+/// Refuses to go on from before what may have been committed.
+Status check_not_passed(uint64_t restored, uint64_t reached);
+
 /// The one part of a job that sees all of it. It says what each barrier means, adds up the counts, and takes all events
 /// to one bus. The host takes the checkpoints, and tells it of them. Any thread may call it.
 ///
@@ -21,6 +24,8 @@ class Conductor {
     bool is_followed = false;
     /// For warnings.
     std::function<void(const std::string&)> log;
+    /// The last checkpoint that is known to have completed, in any run.
+    uint64_t reached = 0;
   };
   enum class End : uint8_t { Finished, Canceled, Failed };
 
