@@ -104,6 +104,10 @@ class Resolver {
     Node list{.form = Node::Form::List, .span = sections[0]->node.span};
     const auto add = [&](const std::string& name, const Span& name_span, Node plugin) {
       plugin.span = name_span;
+      if (const Node* inner = plugin.find("plugin_name"); inner != nullptr && !equals_ignoring_case(inner->text, name))
+        diagnostics_.warn(
+            error("unused-option", "`plugin_name` has no effect: this block is {}", name).at(inner->span));
+      std::erase_if(plugin.members, [](const Member& member) { return member.key == "plugin_name"; });
       if (plugin.is_object()) plugin.members.push_back({"plugin_name", name_span, Node::string(name, name_span)});
       list.items.push_back(std::move(plugin));
     };

@@ -45,6 +45,7 @@ class Head {
     Targets targets;
     if (position_ < bytes_.size() && (options_.header || options_.guesses_header)) {
       ERNE_TRY(go_to_header());
+      if (starved_) return std::nullopt;
     }
     if (options_.header && position_ < bytes_.size()) {
       ERNE_ASSIGN(targets, header_targets());

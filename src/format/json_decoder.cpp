@@ -146,7 +146,8 @@ class Parse {
     const size_t before = rows_;
     at = rows_of_form(at);
     if (rows_ == before) {
-      form_ = json::RowForm::of(at, end_, columns_, [&](std::string_view key) { return column_of(key); }, most_real_bytes_);
+      form_ =
+          json::RowForm::of(at, end_, columns_, [&](std::string_view key) { return column_of(key); }, most_real_bytes_);
       at = rows_of_form(at);
     }
     pause_ = rows_ - before >= kWorthwhileRows ? 1 : pause_ * 2;

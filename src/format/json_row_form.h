@@ -22,8 +22,8 @@ class RowForm {
   /// Appends the value there to the column, unless it does not fit.
   using Convert = std::function<bool(const char* at, size_t column)>;
 
-  /// Of the padded line at `at`, if it is a flat object that fills a column. `limit` is the end of all lines, and a double of more than
-  /// `most_real_bytes` is left to the general decoder.
+  /// Of the padded line at `at`, if it is a flat object that fills a column. `limit` is the end of all lines, and a
+  /// double of more than `most_real_bytes` is left to the general decoder.
   static std::optional<RowForm> of(const char* at, const char* limit, std::span<ColumnBuilder> columns,
                                    const ColumnOfKey& column_of, size_t most_real_bytes);
 

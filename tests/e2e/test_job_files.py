@@ -144,6 +144,11 @@ def test_a_json_job_file_and_seatunnels_own_flags(work):
     assert "Job mine finished" in done.stderr
 
 
+def test_a_block_is_the_plugin_that_it_is_named(work):
+    done = work.run(job(counter(1), "Console { plugin_name = Assert }"))
+    assert "kind=INSERT" in done.stdout and "`plugin_name` has no effect: this block is Console" in done.stderr
+
+
 def test_fan_in_and_fan_out(work):
     sources = (
         counter(3, "result_table_name = a")

@@ -37,6 +37,19 @@ std::optional<std::vector<Value>> plain_row(const Table& table, simdjson::dom::o
   return row;
 }
 
+/// Erne takes several rows on a line, so simdjson gets only the first.
+std::string first_object(const std::string& line) {
+  static simdjson::dom::parser parser;
+  static const RE2 kMore(R"([\s\v]*(?:$|[{[]|\xEF\xBB\xBF))", RE2::Latin1);
+  for (size_t end = line.find('}'); end != std::string::npos; end = line.find('}', end + 1)) {
+    std::string object = line.substr(0, end + 1);
+    if (std::string_view rest = std::string_view(line).substr(end + 1);
+        RE2::Consume(&rest, kMore) && parser.parse(object).error() == simdjson::SUCCESS)
+      return object;
+  }
+  return line;
+}
+
 /// `row` is the one that Erne made of the line, if any.
 void compare_line(const std::string& line, const Batch& batch, std::optional<size_t> row) {
   static simdjson::dom::parser parser;
@@ -70,8 +83,9 @@ void json_lines(std::string_view input) {
     const std::string line(input.substr(start, end - start));
     if (!line.starts_with('{')) continue;
     const auto found = std::ranges::find(trace.starts, start);
-    compare_line(line, batch,
-                 found != trace.starts.end() ? std::optional<size_t>(found - trace.starts.begin()) : std::nullopt);
+    const bool is_row = found != trace.starts.end();
+    compare_line(is_row ? first_object(line) : line, batch,
+                 is_row ? std::optional<size_t>(found - trace.starts.begin()) : std::nullopt);
   }
 
   bytes = Buffer(input);

@@ -88,8 +88,13 @@ std::pair<std::string, std::string> decode_with_care(const RowDecoder& decoder, 
 std::vector<std::string> similar_lines(Dice& dice) {
   std::vector<std::pair<std::string_view, std::string_view>> members;
   for (const auto& member : std::initializer_list<std::pair<std::string_view, std::string_view>>{
-           {"s", R"("café")"}, {"i", "-7"}, {"l", "1900000000000"}, {"d", "12.5"}, {"b", "true"},
-           {"a_longer_name_than_sixteen", R"("2031-05-06")"}, {"other", "1"}}) {
+           {"s", R"("café")"},
+           {"i", "-7"},
+           {"l", "1900000000000"},
+           {"d", "12.5"},
+           {"b", "true"},
+           {"a_longer_name_than_sixteen", R"("2031-05-06")"},
+           {"other", "1"}}) {
     if (dice.below(6) > 0) members.insert(members.begin() + std::ptrdiff_t(dice.below(members.size() + 1)), member);
   }
   if (dice.below(6) == 0) members.emplace_back(dice.pick({"s", "S", "\\u0069", "OTHER"}), "3");
@@ -101,9 +106,31 @@ std::vector<std::string> similar_lines(Dice& dice) {
   for (std::string& line : lines) {
     for (auto [key, value] : members) {
       if (dice.below(rarity) == 0) {
-        value = dice.pick({"null", "0", "-0", "01", "1.", "-", "1e3", "1.5e-3", "00.5", "2147483648", "123456789.5",
-                           "0.123456789", "12345678.12345678", "999999999999999999", "9223372036854775808", "truex",
-                           "false", "[1]", R"("")", R"("12")", R"("a\"b")", "\"\xFF\"", "\"\t\"", "\"open", long_text});
+        value = dice.pick({"null",
+                           "0",
+                           "-0",
+                           "01",
+                           "1.",
+                           "-",
+                           "1e3",
+                           "1.5e-3",
+                           "00.5",
+                           "2147483648",
+                           "123456789.5",
+                           "0.123456789",
+                           "12345678.12345678",
+                           "999999999999999999",
+                           "9223372036854775808",
+                           "truex",
+                           "false",
+                           "[1]",
+                           R"("")",
+                           R"("12")",
+                           R"("a\"b")",
+                           "\"\xFF\"",
+                           "\"\t\"",
+                           "\"open",
+                           long_text});
       }
       line += fmt::format(R"({}"{}":{}{})", line.size() > 1 ? fmt::format(",{}", space) : "", key, space, value);
     }
@@ -113,7 +140,11 @@ std::vector<std::string> similar_lines(Dice& dice) {
 }
 
 TEST(Formats, AJsonLineMeansTheSameAloneAsAmongItsLike) {
-  const TablePtr table = table_of({{"s", "string"}, {"i", "int"}, {"l", "bigint"}, {"d", "double"}, {"b", "boolean"},
+  const TablePtr table = table_of({{"s", "string"},
+                                   {"i", "int"},
+                                   {"l", "bigint"},
+                                   {"d", "double"},
+                                   {"b", "boolean"},
                                    {"a_longer_name_than_sixteen", "date"}});
   Dice dice(11);
   for (int round = 0; round < 1000; ++round) {
