@@ -41,8 +41,8 @@ def fuzz(target: str, seconds: float) -> bool:
     log, corpus = HOME / f"{target}.log", seed(target)
     used, inputs = 0.0, 0
     while used < seconds:
-        command = [HOME / "bin/erne_fuzz", corpus, f"-artifact_prefix={HOME}/{target}-", "-max_len=4096", "-timeout=30"]
-        command += [f"-max_total_time={int(seconds - used) + 5}", "-rss_limit_mb=2048", "-print_final_stats=1"]
+        command = [f"{HOME}/bin/erne_fuzz", str(corpus), f"-artifact_prefix={HOME}/{target}-", "-max_len=4096"]
+        command += [f"-max_total_time={int(seconds - used) + 5}", "-timeout=30", "-rss_limit_mb=2048", "-print_final_stats=1"]
         with log.open("w") as output:
             process = subprocess.Popen(command, stderr=output, env=os.environ | {"ERNE_FUZZ_TARGET": target})
         _, process.returncode, usage = os.wait4(process.pid, 0)

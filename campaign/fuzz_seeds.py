@@ -61,7 +61,7 @@ def bracket_queries() -> Iterator[str]:
     yield 'S[@host="web1" AND (@size IN (5, 6) OR @note =~ "disk.*")]{@host, EXP{used / size} AS share}\npageSize=5'
     yield 'S[@note NOT CONTAINS "x" AND @up IS NOT NULL]<@site, @host>{count, avg(cpu)}\ntreeAgg=true&top=3'
     yield "S[EXP{min(cpu, -2 ^ 3) % 2} > 0.9]<@host>{max(cpu)}.{max(cpu) desc, @host asc}\nfilterIfMissing=true"
-    yield "S[@used <= 9]<>{sum(used)}\ntimeSeries=true&intervalmin=5&startTime=2031-05-06 07:00:00&endTime=1935817800000"
+    yield "S[@used<=9]<>{sum(used)}\ntimeSeries=true&intervalmin=5&startTime=2031-05-06 07:00:00&endTime=1935817800000"
     yield "S[]{*}\nstartRowkey=cwB4AH_________6&verbose=false"
 
 

@@ -46,7 +46,8 @@ class Landing:
             self.rows.update(tuple(row[name] for name in self.columns) for row in rows)
         wanted = Counter(expected)
         if self.rows != wanted:
-            yield f"{self.folder} lacks {(wanted - self.rows).total()} rows, and has {(self.rows - wanted).total()} more"
+            lacking, surplus = (wanted - self.rows).total(), (self.rows - wanted).total()
+            yield f"{self.folder} lacks {lacking} rows, and has {surplus} more"
 
 
 class Readings:

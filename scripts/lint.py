@@ -12,7 +12,7 @@ from pathlib import Path
 
 SHELL_SCRIPTS = ["dev", ".ci/run", "scripts/toolchain.sh", "packaging/conda/build.sh"]
 IN_CONSOLE = ["npm", "--prefix", "console", "run", "--silent"]
-# A digest of all that clang-tidy read, for each unit that has passed. It is committed, so a new machine checks only changes.
+# A digest of what clang-tidy read, for each unit that passed. It is committed, so a new machine checks only changes.
 PASSED = Path(".ci/clang-tidy-passed")
 
 
@@ -35,7 +35,7 @@ def output_of(*command: str) -> str:
 
 
 def tidy(unit: dict[str, str], passed: set[str]) -> str | None:
-    """Checks a unit of compilation, unless it has passed with the same files, flags and settings. Gives its line of PASSED."""
+    """Checks a unit, unless it has passed with the same files, flags and settings. Gives its line of PASSED."""
     compiler, *words = shlex.split(unit["command"])
     flags = [word for word in words if word.startswith(("-I", "-D", "-std"))]
     flags += [f"-isystem{words[index + 1]}" for index, word in enumerate(words) if word == "-isystem"]

@@ -17,6 +17,7 @@ from campaign.erne_server import ErneServer
 from campaign.hadoop import daemons
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+RACES = ERNE.parents[1] / "races"
 
 
 def pytest_addoption(parser):
@@ -39,9 +40,21 @@ def pytest_configure(config):
     ]:
         os.environ.pop(name, None)
     os.environ["ERNE"] = str(ERNE)
+    suppressions = Path(__file__).with_name("uninstrumented.txt")
+    os.environ["TSAN_OPTIONS"] = (
+        f"log_path='{RACES}/new' suppressions='{suppressions}' exitcode=0 report_thread_leaks=0"
+    )
     os.environ["ERNE_SHARED"] = str(SHARED)
     if os.environ.get("CI") and not SHARED.is_dir():
         raise pytest.UsageError("CI needs ../shared beside the checkout")
+
+
+@pytest.fixture(autouse=True)
+def no_races():
+    """ThreadSanitizer's reports are read from files, since many processes are killed before they could fail."""
+    yield
+    reports = [path.rename(path.with_stem("seen")).read_text() for path in RACES.glob("new.*")]
+    assert not reports, reports[0]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 set -euo pipefail
+: "${PREFIX:?this is for ./dev conda to run}"
 
 npm --prefix console ci --ignore-scripts --no-audit --no-fund
 npm --prefix console run build

@@ -47,7 +47,7 @@ std::optional<size_t> Setup::time_column(const std::optional<std::string>& name,
   if (is_event_time(field.type)) return found[0];
   fail("event_time",
        error("type-mismatch", "the column `{}` is {}, so it cannot give event time", field.name, field.type.name())
-           .with_help("make it a timestamp, or a bigint of milliseconds since 1970"));
+           .with_help("make it a timestamp, or a bigint of milliseconds since 1970, as with CAST in a Sql transform"));
   return std::nullopt;
 }
 

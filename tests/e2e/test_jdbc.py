@@ -85,6 +85,14 @@ def test_the_changes_of_a_key_keep_their_order(work, db, options, unique):
     assert db.sql("SELECT * FROM t ORDER BY id") == ["1\tb", "2\ta", "4\te", "5\td"]
 
 
+def test_a_clash_after_a_resume_is_told_as_a_possible_repeat(work, db):
+    db.create("t", "id bigint PRIMARY KEY, n bigint UNIQUE")
+    text = job(counter(3000), jdbc_sink(db, "t"), 'Sql { query = "select id, id as n from t" }', SLOW)
+    work.run(text, "--state", "state", **crash_at("decided:1"))
+    db.sql("DELETE FROM t WHERE id = 3000; INSERT INTO t VALUES (0, 3000)")
+    assert "`is_exactly_once` prevents it" in work.run(text, "--state", "state", status=1).stderr
+
+
 def test_a_delete_without_a_key_is_no_insert(work, db):
     assert "primary_keys" in work.run(job(changes(("-", 1, "a")), jdbc_sink(db, "t")), status=1).stderr
 

@@ -141,7 +141,8 @@ def test_it_has_every_part_and_no_path_of_this_machine(unpacked):
         share/bash-completion/completions/erne share/zsh/site-functions/_erne share/fish/vendor_completions.d/erne.fish
         share/erne/LICENSE share/erne/docs/install.md share/erne/licences/console/licenses.txt"""
     assert [part for part in parts.split() if not (unpacked / part).stat().st_size] == []
-    assert {path.name for path in (unpacked / "share/erne/apps").iterdir()} == set(os.listdir(ROOT / "apps"))
+    packed, own = ({path.name for path in home.glob("apps/*")} for home in (unpacked / "share/erne", ROOT))
+    assert packed == own
     for name in ("libarrow", "librdkafka", "openssl", "rocksdb", "libstdcxx", "mariadb-connector-c", "jna"):
         assert any((unpacked / "share/erne/licences" / name).iterdir())
     assert [path for path in unpacked.rglob("*") if path.is_file() and bytes(ROOT) in path.read_bytes()] == []

@@ -85,6 +85,8 @@ def test_mistakes_are_named_and_secrets_are_not(work, bucket):
     sink = s3_block(bucket, "out")
     assert "check `access_key`" in messages(job(counter(1), sink.replace(SECRET_KEY, "plum7-wrong")))
     assert "create the bucket" in messages(job(counter(1), sink.replace(bucket.name, "no-such-bucket")))
+    checked = work.run(job(counter(1), sink.replace(bucket.name, "absent")), "--connect", command="check", status=None)
+    assert checked.returncode != 0 and "create the bucket" in checked.stderr
     assert "none below it" in messages(job(s3_block(bucket, "typo", options=IDS)))
     assert "without `..`" in messages(job(counter(1), s3_block(bucket, "a/../b")), 2)
     encrypted = s3_block(bucket, "out", options='hadoop_s3_properties { "fs.s3a.encryption.key" = "plum7" }')

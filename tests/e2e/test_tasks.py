@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 from harness import ROOT, duckdb, wait_until
@@ -106,5 +107,5 @@ def test_a_database_is_mirrored_through_changes_and_a_kill(start, mysql, databas
     kill(job)
     job = start("mirror", **given)
     wait_until(while_running(job, is_equal))
-    stop(job)
+    assert re.findall(r"\.(\w+) has no key", stop(job)) == ["visits"]
     assert tables(database, "mirror.") == [["1\tb\t2", "2\ta\t0"], ["1\t12.50\tnone", "3\t1.00\tspring"], ["1"]]

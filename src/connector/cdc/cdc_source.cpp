@@ -215,6 +215,13 @@ std::unique_ptr<Source> create(db::Dialect dialect, const CdcOptions& options, c
       }))
     return nullptr;
   override_keys(options, setup, plan);
+  for (const db::NativeTable& table : plan.tables) {
+    if (table.key.empty() && table.unique_keys.empty())
+      setup.diagnostics.note(
+          error("no-key", "{} has no key, so a Jdbc sink cannot apply its updates and deletes", table.name.path())
+              .at(setup.block.span)
+              .with_help("give it a primary key, or name one in `table-names-config`"));
+  }
   return std::make_unique<CdcSource>(std::move(plan), identity);
 }
 

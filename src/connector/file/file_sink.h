@@ -33,6 +33,9 @@ class FileSink final : public Sink {
   [[nodiscard]] TablePtr notices() const override { return notice_table(); }
   [[nodiscard]] std::vector<std::string> explain() const override;
 
+  [[nodiscard]] Status probe() const override {
+    return plan_.store->exists().transform([](bool /*exists*/) {});
+  }
   [[nodiscard]] Status apply_save_mode() const override;
   [[nodiscard]] Result<std::unique_ptr<Writer>> open(const SinkContext& context, size_t index) const override;
   [[nodiscard]] Result<Batch> commit(const SinkContext& context,

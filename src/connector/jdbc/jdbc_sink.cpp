@@ -218,7 +218,7 @@ Plugin jdbc_sink() {
       .optional("is_primary_key_updated", planned(&WritePlan::updates_key),
                 "Whether an update without upserts also sets the key.")
       .optional("is_exactly_once", planned(&WritePlan::is_exactly_once),
-                "Whether rows appear at a checkpoint, and never twice. It uses prepared transactions.")
+                "Whether rows appear at a checkpoint, and never twice. Each table takes a prepared transaction.")
       .choice("schema_save_mode", planned(&WritePlan::schema_mode),
               {"CREATE_SCHEMA_WHEN_NOT_EXIST", "RECREATE_SCHEMA", "ERROR_WHEN_SCHEMA_NOT_EXIST", "IGNORE"},
               "What a new job does about the table.")
@@ -227,7 +227,7 @@ Plugin jdbc_sink() {
               "What a new job does about its rows. A resumed job leaves them.")
       .optional("custom_sql", planned(&WritePlan::custom_sql), "What CUSTOM_PROCESSING runs.")
       .optional("create_index", planned(&WritePlan::creates_indexes),
-                "Whether a new table gets the input's other keys and indexes.");
+                "Whether a new table gets the input's unique keys, and the indexes of a declared `schema`.");
   for (const char* name : {"batch_size", "auto_commit", "use_copy_statement", "multi_table_sink_replica"})
     declaration.ignored(name, "each batch is written at once, by COPY where it can be");
   for (const char* name : {"max_retries", "max_commit_attempts", "connection_check_timeout_sec"})

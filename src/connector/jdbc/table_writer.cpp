@@ -245,6 +245,10 @@ class TableWriter final : public Writer {
       if (!plan_->key.empty() &&
           done.error().message.contains(fmt::format("'{}' cannot be null", names_[plan_->key[0]])))
         done.error().message = fmt::format("another row of {} has this value of a unique key", target_.name.path());
+      if (!plan_->is_exactly_once && !plan_->key.empty() && !target_.unique_keys.empty())
+        done.error().help =
+            "just after a resume, this may be a repeated row whose unique value another has taken since; setting it "
+            "aside then loses nothing, and `is_exactly_once` prevents it";
       for (uint32_t row = 0; row < rows.rows; ++row) refused_.push_back({first + row, done.error()});
       return {};
     }

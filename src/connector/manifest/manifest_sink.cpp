@@ -47,6 +47,10 @@ class ManifestSink final : public Sink {
     return lines;
   }
 
+  [[nodiscard]] Status probe() const override {
+    ERNE_TRY(store_->exists());
+    return warehouse_ ? warehouse_->check() : Status();
+  }
   [[nodiscard]] Status apply_save_mode() const override { return store_->create(); }
   [[nodiscard]] Result<std::unique_ptr<Writer>> open(const SinkContext& context, size_t /*index*/) const override {
     if (warehouse_) ERNE_TRY(warehouse_->check());

@@ -85,11 +85,13 @@ Value CellReader::read(std::string_view text, Row& row, Arena& arena, Tally& tal
     return {};
   }
   if (!row.fault)
-    row.fault = error("bad-row", "column `{}`: {} is not {}", name_, is_secret_name(name_) ? "the value" : quote(text),
-                      type_.name())
-                    .with_help(type_.kind() == Kind::Boolean
-                                   ? "set int_type_narrowing = false to read it as a number"
-                                   : "correct the value, or read it as text with a `query` that casts it");
+    row.fault =
+        error("bad-row", "column `{}`: {} is not {}", name_, is_secret_name(name_) ? "the value" : quote(text),
+              type_.name())
+            .with_help(
+                type_.kind() == Kind::Boolean
+                    ? "set int_type_narrowing = false to read it as a number, and alter any copy that has a boolean"
+                    : "correct the value, or read it as text with a `query` that casts it");
   row.raw += fmt::format(",{}:{}", json_string(name_), json_string(replace_invalid_utf8(text)));
   return {};
 }

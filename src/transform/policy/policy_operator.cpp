@@ -225,7 +225,8 @@ class PolicyOperator final : public Operator {
         return true;
       });
       set_aside("had no event time", "check `event_time`", timeless);
-      set_aside("were too far in the future", "raise `max_future`", future);
+      set_aside("were too far in the future", "a time without a zone counts as UTC; correct it, or raise `max_future`",
+                future);
     }
     add_watermarks(batch, column, arrivals);
     Selection overtaken;
