@@ -3,8 +3,10 @@
 import argparse
 import os
 import re
+import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
@@ -36,18 +38,28 @@ def was_held_up(target: str, log: str) -> bool:
     return again.returncode == 0
 
 
+def run_for(seconds: float, process: subprocess.Popen[bytes]) -> float:
+    """Stops it once it has had so much of a processor, so that a busy machine does no less. Returns what it had."""
+    used = 0.0
+    while process.poll() is None:
+        ticks = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        used = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+        if used >= seconds:
+            process.send_signal(signal.SIGUSR1)
+        time.sleep(0.5)
+    return used
+
+
 def fuzz(target: str, seconds: float) -> bool:
-    """Counts the processor's time, so that a busy machine does no less."""
     log, corpus = HOME / f"{target}.log", seed(target)
     used, inputs = 0.0, 0
     while used < seconds:
         command = [f"{HOME}/bin/erne_fuzz", str(corpus), f"-artifact_prefix={HOME}/{target}-", "-max_len=4096"]
-        command += [f"-max_total_time={int(seconds - used) + 5}", "-timeout=30", "-rss_limit_mb=2048", "-print_final_stats=1"]
+        command += ["-timeout=30", "-rss_limit_mb=2048", "-print_final_stats=1"]
         with log.open("w") as output:
             process = subprocess.Popen(command, stderr=output, env=os.environ | {"ERNE_FUZZ_TARGET": target})
-        _, process.returncode, usage = os.wait4(process.pid, 0)
+        used += run_for(max(seconds - used, 1), process)
         text = log.read_text(errors="replace")
-        used += usage.ru_utime + usage.ru_stime
         if process.returncode != 0 and not was_held_up(target, text):
             print(f"{target}: FAILED after {used:.0f} s; see {log}", flush=True)
             return False

@@ -91,7 +91,9 @@ void ColumnBuilder::append_all(const Value* values, size_t stride, size_t count)
 
 void ColumnBuilder::append_packed(Deserializer& in) {
   if (!type_.is_nested()) {
-    append(Value::load(in));
+    const Value value = Value::load(in);
+    const bool is_damaged = type_.kind() == Kind::Decimal && !value.is_null() && value.text().size() != width();
+    append(is_damaged ? Value() : value);
   } else if (in.count() == 0) {
     append_null();
   } else {

@@ -188,12 +188,13 @@ class PathParser {
   }
 
   Result<Test> junction(std::string_view sign) {
-    if (++depth_ > kMostDepth) return error("too-large", "this JSON path is nested too deeply");
+    const size_t levels = sign == "||" ? 1 : 0;
+    if ((depth_ += levels) > kMostDepth) return error("too-large", "this JSON path is nested too deeply");
     std::vector<Test> parts;
     do {
       ERNE_ASSIGN(parts.emplace_back(), sign == "||" ? junction("&&") : single_test());
     } while (take_spaced(sign));
-    --depth_;
+    depth_ -= levels;
     return [parts, decisive = sign == "||"](const Document& document, size_t item) {
       return std::ranges::any_of(parts, [&](const Test& part) { return part(document, item) == decisive; }) == decisive;
     };

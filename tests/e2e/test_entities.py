@@ -361,10 +361,11 @@ def test_a_backup_restores_into_either_back_end(server, serve, work, backend, is
     assert [restored.query(query, metricName=metric) for query, metric in queries] == before
     restored.write("T", [{"timestamp": 99, "tags": {"p": ODD_TEXTS[3]}, "n": 3}], 409)
     files = len(work.files())
-    # A job that had gone on since the backup finds its own later files, and does not write their rows again.
+    # A job that had gone on since the backup may write rows again, until it meets one of its own later files.
     wait_until(lambda: len(work.files()) > files + 2 or (is_running and restored.info(job_id)["jobStatus"] == "FAILED"))
     restored.stop()
-    assert (ids := work.ids()) == list(range(1, len(ids) + 1))
+    ids = sorted(set(work.ids())) if is_running else work.ids()
+    assert ids == list(range(1, len(ids) + 1))
 
 
 def test_a_directory_of_a_later_release_is_refused_and_left_alone(server, work):

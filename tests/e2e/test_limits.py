@@ -224,16 +224,16 @@ def test_queries_in_a_circle(run, copies):
 
 
 @limit("A query's state")
-def test_state(run, serve_capped):
+def test_state(work, serve_capped):
     query = "from metrics#window.length(2000000000) select count() as n having n < 0 insert expired events into out"
     text = job(
-        counter(10**10, "plugin_output = metrics"),
+        counter(3_000_000, "plugin_output = metrics"),
         transform=f'Policy {{ query = "{query}", max_state_bytes = {64 * MIB} }}',
     )
-    assert "max_state_bytes" in run(text, status=1)
+    assert "max_state_bytes" in work.run(text, preexec_fn=cap).stderr
     alerting = Alerting(serve_capped({"alerts": {"max_state_bytes": 100_000}})).put("streams", stream())
     alerting.put("policies", policy(query=query)).post(*[reading(1)] * 50_000)
-    wait_until(lambda: "max_state_bytes" in json.dumps(alerting.status("policies", "high")))
+    assert "cap" in alerting.status("policies", "high")["warning"]
 
 
 def definition(kind, body):

@@ -6,7 +6,9 @@
 namespace erne::fuzz {
 namespace {
 
-/// The rows and the rejected bytes, or nothing if the input is refused as a whole.
+constexpr std::string_view kOtherDelimiter = "another delimiter";
+
+/// The rows and the rejected bytes, kOtherDelimiter, or nothing if the input is refused for another reason.
 std::optional<std::string> read_in_pieces(const DecodeOptions& options, std::string_view input, size_t piece,
                                           std::vector<Decoded>* batches = nullptr) {
   RowStream stream(options, "input", {.sets_aside = true});
@@ -22,6 +24,7 @@ std::optional<std::string> read_in_pieces(const DecodeOptions& options, std::str
       Result<Decoded> decoded = cut.and_then([](std::optional<RawRows>& raw) { return (*raw)(); });
       if (!decoded) {
         expect_clear(decoded.error());
+        if (decoded.error().message.starts_with("the fields of this line are separated")) return std::string(kOtherDelimiter);
         return std::nullopt;
       }
       rows += json_rows(decoded->batch);
@@ -67,7 +70,9 @@ void csv(std::string_view input) {
                         .header = chosen(4)};
   std::vector<Decoded> batches;
   const std::optional<std::string> whole = read_in_pieces(options, input, SIZE_MAX, &batches);
-  expect_same(read_in_pieces(options, input, chosen(5) ? 7 : 32).value_or("refused"), whole.value_or("refused"));
+  const std::string pieces = read_in_pieces(options, input, chosen(5) ? 7 : 32).value_or("refused");
+  // Later rows may clear a first one of that suspicion, and a stream cannot wait for them.
+  if (pieces != kOtherDelimiter || options.header) expect_same(pieces, whole.value_or("refused"));
   std::ranges::for_each(batches, write_and_read, &Decoded::batch);
 
   options = {.syntax = RowSyntax::Csv,

@@ -149,7 +149,11 @@ void TableUnit::save(Serializer& out) const {
 }
 
 void TableUnit::load(Deserializer& in) {
-  for (size_t left = in.length(); left > 0; --left) store(Row::load(in, place_.account));
+  for (size_t left = in.length(); left > 0; --left) {
+    Row row = Row::load(in, plan_.fields.size(), place_.account);
+    expect_in_state(!rows_.contains(row.serial()));
+    store(std::move(row));
+  }
 }
 
 std::unique_ptr<Unit> make_named_window(size_t stream, const Place& place, std::function<void(Chunk)> publish) {

@@ -1,6 +1,7 @@
 #include "policy/runtime/match_set.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace erne::policy {
 
@@ -148,17 +149,23 @@ void MatchSet::load(Deserializer& in) {
     Match& match = add();
     match.progress = {std::move(match.progress.taken), in.count(), in.count(), in.count(), in.count() != 0};
     set_expiry(match, in.integer());
-    for (auto& taken : match.progress.taken) {
+    expect_in_state(match.progress.open < plan_.steps.size());
+    for (auto&& [taken, leaf] : std::views::zip(match.progress.taken, plan_.leaves)) {
+      const size_t width = leaf.source.used.size();
       for (size_t count = in.length(); count > 0; --count) {
         const size_t number = in.count();
-        taken.push_back(number < rows.size() ? rows[number] : rows.emplace_back(Row::load(in, place_.account)));
+        taken.push_back(number < rows.size() ? rows[number] : rows.emplace_back(Row::load(in, width, place_.account)));
+        expect_in_state(taken.back().width() >= width);
       }
     }
     for (size_t count = in.length(); count > 0; --count)
       waits.emplace_back(&match, Match::Wait{in.count(), in.integer(), in.count()});
   }
   std::ranges::sort(waits, {}, [](const auto& entry) { return entry.second.serial; });
-  for (const auto& [match, saved] : waits) wait(*match, saved.leaf, saved.deadline);
+  for (const auto& [match, saved] : waits) {
+    expect_in_state(saved.leaf < plan_.leaves.size());
+    wait(*match, saved.leaf, saved.deadline);
+  }
 }
 
 }  // namespace erne::policy

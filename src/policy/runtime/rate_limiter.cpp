@@ -110,7 +110,7 @@ class HoldingLimiter final : public RateLimiter {
     timer_.set(due_);
     for (size_t left = in.length(); left > 0; --left) {
       const std::string_view group = in.text();
-      hold(Row::load(in, place_.account), group);
+      hold(Row::load(in, select_.values.size(), place_.account), group);
     }
   }
   [[nodiscard]] bool is_blank() const override { return held_.empty() && seen_ == 0 && origin_ == kStartOfTime; }

@@ -38,10 +38,11 @@ void Row::save(Serializer& out) const {
   for (const Value& value : std::span(values(), width())) value.save(out);
 }
 
-Row Row::load(Deserializer& in, Account& account) {
+Row Row::load(Deserializer& in, size_t width, Account& account) {
   const Stamp stamp{in.integer(), in.count()};
   std::vector<Value> values(in.length());
   for (Value& value : values) value = Value::load(in);
+  if (values.size() < width) values.resize(width);
   return {values, {}, stamp, account};
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 #include <utility>
 
 #include "data/value.h"
@@ -14,6 +15,11 @@ struct Account {
   uint64_t results = 0;
   size_t bytes = 0;
 };
+
+/// Loading is deep in many classes, and state that has a right checksum and a wrong shape is rare, so this throws.
+inline void expect_in_state(bool holds) {
+  if (!holds) throw std::out_of_range("saved state");
+}
 
 /// Counts memory against an account for as long as it lives.
 class Charge {
@@ -63,7 +69,8 @@ class Row {
   static const Stamp& stamp_of(const Value* values) { return (reinterpret_cast<const Header*>(values) - 1)->stamp; }
 
   void save(Serializer& out) const;
-  static Row load(Deserializer& in, Account& account);
+  /// It has at least `width` values, whatever was saved.
+  static Row load(Deserializer& in, size_t width, Account& account);
 
  private:
   struct Header {

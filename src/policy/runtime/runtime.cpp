@@ -213,7 +213,11 @@ class Engine final : public Runtime, private Outlet {
       account.results += share * state.count();
     }
     member.first_serial = state.count();
-    member.unit->load(state);
+    try {
+      member.unit->load(state);
+    } catch (const std::out_of_range&) {
+      return Deserializer("left over").finish(kStateName);
+    }
     return state.finish(kStateName);
   }
 

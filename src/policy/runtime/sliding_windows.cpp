@@ -20,6 +20,7 @@ class QueueWindow : public Window {
     for (uint64_t count = in.length(), end = 0; count > 0; --count)
       ends_.push_back(static_cast<int64_t>(end += in.count()));
     for (Row& row : load_rows(in, true)) rows_.push_back(std::move(row));
+    expect_in_state(rows_.size() == (plan().holds_rows ? ends_.size() : 0));
   }
   [[nodiscard]] bool is_blank() const final { return ends_.empty(); }
 

@@ -26,7 +26,7 @@ void Window::save_rows(std::span<const Row> rows, Serializer& out) {
 std::vector<Row> Window::load_rows(Deserializer& in, bool shown) const {
   std::vector<Row> rows(in.length());
   for (Row& row : rows) {
-    row = Row::load(in, place().account);
+    row = Row::load(in, setup_.used.size(), place().account);
     if (shown) show(row);
   }
   return rows;
