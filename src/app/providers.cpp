@@ -103,7 +103,8 @@ class ProviderLoader {
     for (const Provider::Dependency& needed : from.dependencies) {
       const auto next = found_.by_type.find(needed.type);
       if (!needed.is_required || next == found_.by_type.end() || !seen.insert(needed.type).second) continue;
-      if (path.emplace_back(needed.type) == path[0] || leads_back(next->second, path, seen)) return true;
+      path.push_back(needed.type);
+      if (needed.type == path[0] || leads_back(next->second, path, seen)) return true;
       path.pop_back();
     }
     return false;

@@ -100,7 +100,9 @@ void ColumnBuilder::append_packed(Deserializer& in) {
     for (size_t items = type_.layout() == Layout::List ? in.length() : 1; items > 0; --items) {
       for (ColumnBuilder& child : children_) child.append_packed(in);
     }
-    close_nested();
+    const bool is_damaged = type_.kind() == Kind::Map && !children_[0].children_[0].nulls_.empty();
+    if (is_damaged) truncate(size_);
+    is_damaged ? append_null() : close_nested();
   }
 }
 
