@@ -184,7 +184,13 @@ class Resolver {
     const std::string name = join(syntax.path, dialect_ == Dialect::Hocon ? "." : "->");
     // What comes from outside is final. A `$` in it must not look like a variable to the pass over strings.
     if (const auto text = surroundings_.environment ? surroundings_.environment(name) : std::nullopt) {
-      return Node::string(protect_dollars(*text), span);
+      if (find_invalid_utf8(*text) == std::string::npos) return Node::string(protect_dollars(*text), span);
+      if (reported_.insert(&syntax).second) {
+        diagnostics_.fail(error("encoding", "the environment variable {} is not UTF-8", quote(name))
+                              .at(span)
+                              .with_help("set it from a terminal or a file in UTF-8"));
+      }
+      return Node{.span = span};
     }
     if (const auto given = surroundings_.variables.find(name); given != surroundings_.variables.end()) {
       return variable_value(protect_dollars(given->second), span);

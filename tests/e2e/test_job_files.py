@@ -1,4 +1,5 @@
 import json
+import os
 import re
 
 import pytest
@@ -219,3 +220,10 @@ def test_upstream_job_files_parse(work, shared):
     for path in files:
         done = work.erne("check", "-c", path, status=None)
         assert done.returncode in (0, 2) and "error[syntax]" not in done.stderr, done.stderr
+
+
+def test_an_environment_variable_must_be_utf8(work):
+    text = job(ONE_TEXT % "${CITY}")
+    assert "Malmö" in work.run(text, env=os.environb | {b"CITY": "Malmö".encode()}).stdout
+    refusal = work.run(text, env=os.environb | {b"CITY": "Malmö".encode("latin-1")}, status=2).stderr
+    assert 'the environment variable "CITY" is not UTF-8' in refusal

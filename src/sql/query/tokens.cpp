@@ -79,6 +79,9 @@ Result<std::vector<Token>> tokenize(const config::Node& query) {
   const std::string_view text = query.text;
   if (text.size() > kLongestQuery)
     return error("too-large", "a query has at most {} MiB", kLongestQuery >> 20U).at(query.span);
+  // Its literals become strings, which every function takes to be UTF-8.
+  if (const size_t bad = find_invalid_utf8(text); bad != std::string_view::npos)
+    return error("encoding", "this byte is not UTF-8").at(span_of(query, {bad, bad + 1}));
   std::vector<Token> tokens;
   for (size_t at = 0; at < text.size();) {
     if (const size_t space = space_size(text.substr(at)); space > 0) {
