@@ -78,7 +78,7 @@ class Library:
             # conda leaves null bytes after each path that it has filled in.
             old = (environment + own).ljust(len(machines), b"\0") + b"\0"
             self.content = self.content.replace(old, machines.ljust(len(old), b"\0"))
-        self.content = self.content.replace(environment + b"/", b"/dev/null/".ljust(len(environment) + 1, b"_"))
+        self.content = self.content.replace(environment, b"/dev/null/".ljust(len(environment), b"_"))
 
     def make_private(self, bundled: set[bytes], prefix: bytes, search_path: bytes) -> None:
         for at in self.entries(NEEDED, OWN_NAME):

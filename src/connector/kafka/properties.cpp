@@ -52,7 +52,8 @@ std::string certificates_of_pkcs12(std::string_view bytes, const std::string& pa
     unsigned char* der = nullptr;
     const int size = i2d_X509(sk_X509_value(certificates, index), &der);
     pem += as_pem({reinterpret_cast<const char*>(der), static_cast<size_t>(std::max(size, 0))});
-    OPENSSL_free(der);
+    // OPENSSL_free would put the path of this file into the program.
+    CRYPTO_free(der, "", 0);
   }
   sk_X509_pop_free(certificates, X509_free);
   return pem;
