@@ -218,8 +218,8 @@ def test_a_follower_that_was_killed_finds_its_job_again(work, flink, on, kafka):
     last = savepoint(flink, running_job(flink), work.path / "savepoints")
     finish(third)
     assert "ran on Flink" in work.erne("state", "state", status=1).stderr
-    # The second is read by the cluster alone, as one in S3 would be.
-    for passed in (location, location.replace("file:", "file://localhost")):
+    # Flink tidies the second path and the kernel does not, so the cluster alone reads it, as it would one in S3.
+    for passed in (location, location.replace("file:", "file:/dev/null/../..")):
         refusal = on.run(work, text, "--state", "state", "--from-savepoint", passed, status=None)
         assert refusal.returncode != 0 and "the job has since committed checkpoint" in refusal.stderr
     kafka.send(topic, numbered(10, 11))
