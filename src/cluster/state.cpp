@@ -36,12 +36,12 @@ Status check_engine_of_state(const fs::path& directory, Engine engine) {
 
 std::optional<uint64_t> savepoint_number(const fs::path& savepoint) {
   // Flink's metadata begin with this mark, a version of four bytes, and the number.
-  constexpr std::string_view kMark = "\x49\x60\x67\x2D";
+  constexpr uint32_t kMark = 0x4960672D;
   std::array<char, 16> head{};
   const Result<File> file =
       File::open(savepoint.filename() == "_metadata" ? savepoint : savepoint / "_metadata", O_RDONLY);
   if (!file || file->read_at(0, head).value_or(0) != head.size() ||
-      !std::ranges::equal(kMark, std::span(head).first<4>()))
+      std::byteswap(load_unaligned<uint32_t>(head.data())) != kMark)
     return std::nullopt;
   return std::byteswap(load_unaligned<uint64_t>(&head[8]));
 }

@@ -1,7 +1,6 @@
 """Each row of docs/limits.md, with a cap on memory and on processor time. Where it is cheap, the limit itself passes too."""
 
 import gzip
-import json
 import os
 import re
 import resource

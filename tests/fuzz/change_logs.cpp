@@ -89,7 +89,10 @@ void pgoutput(std::string_view input) {
     for (int tries = 1;; ++tries) {
       event.form = db::LogEvent::Form::Silence;
       const auto sequel = decoder.take(std::string_view(message), event, false, tally);
-      if (!sequel) return expect_clear(sequel.error());
+      if (!sequel) {
+        expect_clear(sequel.error());
+        return;
+      }
       follow_event(event, table, address);
       if (*sequel != db::OutputDecoder::Sequel::SameAgain) break;
       ERNE_CHECK(tries == 1);

@@ -24,7 +24,8 @@ std::optional<std::string> read_in_pieces(const DecodeOptions& options, std::str
       Result<Decoded> decoded = cut.and_then([](std::optional<RawRows>& raw) { return (*raw)(); });
       if (!decoded) {
         expect_clear(decoded.error());
-        if (decoded.error().message.starts_with("the fields of this line are separated")) return std::string(kOtherDelimiter);
+        if (decoded.error().message.starts_with("the fields of this line are separated"))
+          return std::string(kOtherDelimiter);
         return std::nullopt;
       }
       rows += json_rows(decoded->batch);

@@ -27,7 +27,10 @@ store::ParseContext entity_context() {
 
 /// A row that passes the filter is where the chosen index says to look.
 void try_plan(const Result<store::Plan>& plan) {
-  if (!plan) return expect_clear(plan.error());
+  if (!plan) {
+    expect_clear(plan.error());
+    return;
+  }
   for (const store::Query& query : plan->parts) {
     const store::EntityType& type = *query.scan.type;
     const std::array<std::pair<std::string_view, std::string_view>, 2> tags{{{"host", "web1"}, {"site", "x"}}};
@@ -54,7 +57,10 @@ void bracket_query(std::string_view input) {
   const size_t end = std::min(input.find('\n'), input.size());
   Result<QueryString> parameters = QueryString::parse(
       fmt::format("query={}&{}", url_encoded(input.substr(0, end)), input.substr(std::min(end + 1, input.size()))));
-  if (!parameters) return expect_clear(parameters.error());
+  if (!parameters) {
+    expect_clear(parameters.error());
+    return;
+  }
   try_plan(store::parse_bracket_query(*parameters, entity_context()));
 }
 

@@ -45,7 +45,10 @@ void sql(std::string_view input) {
   static const Batch kRows = rows_for_sql();
   const config::Node text = config::Node::string(std::string(input), {source_with(input), 0, input.size()});
   const Result<sql::Query> query = sql::parse_query(text);
-  if (!query) return expect_clear(query.error());
+  if (!query) {
+    expect_clear(query.error());
+    return;
+  }
   Diagnostics diagnostics;
   auto steps = sql::compile(*query, text, kRows.table->fields, diagnostics);
   ERNE_CHECK(steps || !diagnostics.render().empty());

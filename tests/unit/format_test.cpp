@@ -95,7 +95,8 @@ std::vector<std::string> similar_lines(Dice& dice) {
            {"b", "true"},
            {"a_longer_name_than_sixteen", R"("2031-05-06")"},
            {"other", "1"}}) {
-    if (dice.below(6) > 0) members.insert(members.begin() + std::ptrdiff_t(dice.below(members.size() + 1)), member);
+    if (dice.below(6) > 0)
+      members.insert(members.begin() + static_cast<std::ptrdiff_t>(dice.below(members.size() + 1)), member);
   }
   if (dice.below(6) == 0) members.emplace_back(dice.pick({"s", "S", "\\u0069", "OTHER"}), "3");
   const std::string_view space = dice.pick({"", " ", "\t                  "});
