@@ -1,6 +1,7 @@
 """Makes a feed, runs each workload on Erne and DuckDB in turn, checks the answers, and compares with the targets."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -86,6 +87,8 @@ def main() -> int:
         Measurement(workload, make_feed(directory, arguments.rows, workload.feed), directory) for workload in chosen
     ]
     longer_feed = make_feed(directory, arguments.rows * 10) if arguments.long and chosen else None
+    # Erne's checkpoints would otherwise wait for the disk to take the feeds.
+    os.sync()
     # Rounds go over all workloads, so that a slow spell of the machine falls on both sides of every ratio.
     for number in range(1, arguments.runs + 1):
         print(f"Round {number} of {arguments.runs}", file=sys.stderr)
@@ -94,6 +97,7 @@ def main() -> int:
     by_name = {measurement.workload.name: measurement for measurement in measurements}
     verdicts = [judge(measurement, by_name, longer_feed) for measurement in measurements]
     if not arguments.workloads:
+        os.sync()
         median, worst = latency.measure(directory, seconds=2 * arguments.runs)
         print(f"delay of an alert at {latency.EVENTS_PER_SECOND:,} events/s: {median:.2f} ms in the median")
         verdicts.append(report("99th percentile, in ms", worst, most=MOST_DELAY_MILLISECONDS))
