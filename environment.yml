@@ -42,6 +42,7 @@ dependencies:
   - simdjson=4.6  # what the fuzzer holds the JSON decoder against
   - python=3.12
   - pytest=9
+  - pytest-xdist=3
   - boto3=1
   - pyyaml=6
   - curl=8

@@ -1,5 +1,6 @@
 """Real servers on loopback, each in a directory of its own that goes when it stops."""
 
+import fcntl
 import os
 import signal
 import socket
@@ -9,7 +10,7 @@ import time
 import urllib.request
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,10 @@ from botocore.config import Config
 ACCESS_KEY = "erne-test"
 SECRET_KEY = "a-secret-for-tests"
 PASSWORD = "plum7-for-tests"
+# Below those that the kernel hands out, so that none is taken while its server starts or is down.
+PORTS = iter(range(20000, 32768))
+# A lock on a port's byte keeps other runs of tests from it, until this process ends.
+PORT_LOCKS = os.open(Path(tempfile.gettempdir(), f"erne-ports-{os.getuid()}"), os.O_RDWR | os.O_CREAT, 0o600)
 
 
 def program(name: str) -> str:
@@ -27,9 +32,12 @@ def program(name: str) -> str:
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    for port in PORTS:
+        with suppress(OSError), socket.socket() as probe:
+            fcntl.lockf(PORT_LOCKS, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise RuntimeError("no port is free")
 
 
 class Process:

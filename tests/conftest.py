@@ -17,7 +17,7 @@ from campaign.erne_server import ErneServer
 from campaign.hadoop import daemons
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-RACES = ERNE.parents[1] / "races"
+RACES = ERNE.parents[1] / "races" / os.environ.get("PYTEST_XDIST_WORKER", "")
 
 
 def pytest_addoption(parser):
