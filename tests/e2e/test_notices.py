@@ -1,5 +1,7 @@
 import json
 import re
+import stat
+import tempfile
 import time
 from pathlib import Path
 
@@ -232,8 +234,9 @@ def loading(database, options=""):
 @pytest.fixture
 def readable(work):
     """The server reads the files itself, as Redshift does."""
-    for directory in [work.path, *work.path.parents][:3]:
-        directory.chmod(0o755)
+    for directory in [work.path, *work.path.parents]:
+        if not directory.stat().st_mode & stat.S_IXOTH and directory.is_relative_to(tempfile.gettempdir()):
+            directory.chmod(0o755)
 
 
 @pytest.mark.parametrize("point", ["manifest-written:2", "copy-run:2", "copy-committed:2", "committed:3"])
