@@ -4,7 +4,7 @@ import time
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import NewPartitions
-from harness import counter, crash_at, file_sink, file_source, job, wait_until
+from harness import PATIENCE, counter, crash_at, file_sink, file_source, job, wait_until
 from systems import EARLIEST, STREAMING, numbered, stop, topic_block, while_running
 
 from campaign.servers import PASSWORD
@@ -240,6 +240,29 @@ def test_exactly_once_across_a_kill_at_each_step(work, kafka, point):
     work.run(text, *STATE)
     wait_until(lambda: len(kafka.records(topic)) >= 1500)
     assert sorted(json.loads(record.value())["id"] for record in kafka.records(topic)) == list(range(1, 1501))
+
+
+def test_a_lost_broker_is_told_in_whichever_step_of_a_transaction_it_goes(work, kafka):
+    """No one job can be sure to be in a given step, so there are many."""
+    env = "checkpoint.interval = 10, read_limit.rows_per_second = 200, job.retry.interval.seconds = 1, job.retry.times = 30"
+    topics = [kafka.new_topic() for _ in range(16)]
+    logs = [work.path / f"{topic}.log" for topic in topics]
+    jobs = []
+    for topic, log in zip(topics, logs, strict=True):
+        text = job(counter(2000), topic_block(kafka, topic, "semantics = EXACTLY_ONCE"), env=env)
+        with log.open("w") as messages:
+            jobs.append(work.start(text, "--state", topic, name=f"{topic}.conf", stderr=messages))
+    wait_until(lambda: kafka.records(topics[-1]))
+    with kafka.process.stopped():
+        wait_until(
+            lambda: all(
+                own.poll() == 0 or "can be reached" in log.read_text() for own, log in zip(jobs, logs, strict=True)
+            )
+        )
+    for topic, process, log in zip(topics, jobs, logs, strict=True):
+        assert process.wait(PATIENCE) == 0, log.read_text()
+        wait_until(lambda topic=topic: len(kafka.records(topic)) >= 2000)
+        assert [json.loads(record.value())["id"] for record in kafka.records(topic)] == list(range(1, 2001))
 
 
 def test_a_batch_job_takes_checkpoints_so_that_a_transaction_stays_small(work, kafka):

@@ -1,5 +1,8 @@
 #include "connector/kafka/records.h"
 
+#include <future>
+#include <thread>
+
 #include "base/crash_point.h"
 #include "data/number_text.h"
 
@@ -78,16 +81,46 @@ Status Producer::flush(Host& host) {
   return client_->status();
 }
 
-Status Producer::insist(std::string_view action, Host& host, const std::function<rd_kafka_error_t*(int)>& step) {
+Status Producer::insist(std::string_view action, Host& host,
+                        const std::function<Result<rd_kafka_error_t*>(int)>& step) {
   constexpr int kSlice = 2000;
   for (const Instant deadline = host.now() + Milliseconds(kTransactionPatience);;) {
-    rd_kafka_error_t* problem = step(kSlice);
+    ERNE_ASSIGN(rd_kafka_error_t* const problem, step(kSlice));
     const bool may_pass = problem != nullptr && rd_kafka_error_is_retriable(problem) != 0;
     client_->serve();
     Status outcome = client_->checked(action, problem);
     if (!may_pass || host.now() > deadline) return outcome;
     ERNE_TRY(wait(host));
   }
+}
+
+// While the coordinator is down, the library ignores this call's timeout, and may never return. So the call has a
+// thread of its own, which owns all that it needs and can be left behind. It commits nothing, and the next producer
+// fences it.
+Status Producer::mark(const std::string& group, const rd_kafka_topic_partition_list_t& offsets, Host& host) {
+  constexpr std::string_view kAction = "mark a transaction at";
+  return insist(kAction, host, [&](int milliseconds) -> Result<rd_kafka_error_t*> {
+    std::promise<Owned<rd_kafka_error_t>> promise;
+    std::future<Owned<rd_kafka_error_t>> outcome = promise.get_future();
+    std::thread call([client = client_, group, milliseconds, promise = std::move(promise),
+                      list = PartitionList(rd_kafka_topic_partition_list_copy(&offsets),
+                                           rd_kafka_topic_partition_list_destroy)]() mutable {
+      const Owned<rd_kafka_consumer_group_metadata_t> member(rd_kafka_consumer_group_metadata_new(group.c_str()),
+                                                             rd_kafka_consumer_group_metadata_destroy);
+      promise.set_value({rd_kafka_send_offsets_to_transaction(client->raw(), list.get(), member.get(), milliseconds),
+                         rd_kafka_error_destroy});
+    });
+    const Instant deadline = host.now() + Milliseconds(kTransactionPatience);
+    while (outcome.wait_for(Milliseconds(100)) != std::future_status::ready) {
+      client_->serve();
+      Status waited = host.now() > deadline ? client_->failure(kAction, RD_KAFKA_RESP_ERR__TIMED_OUT) : wait(host);
+      if (waited) continue;
+      call.detach();
+      return std::move(waited).error();
+    }
+    call.join();
+    return outcome.get().release();
+  });
 }
 
 void HeldRecords::add(const Record& record) {
@@ -136,11 +169,7 @@ Status Committer::send(const std::string& name, std::span<const Record> records,
   for (const Record& record : records) ERNE_TRY(producer_->send(record, context.host));
   ERNE_TRY(producer_->flush(context.host));
   crash_point("records-sent");
-  const Owned<rd_kafka_consumer_group_metadata_t> group(rd_kafka_consumer_group_metadata_new(name.c_str()),
-                                                        rd_kafka_consumer_group_metadata_destroy);
-  ERNE_TRY(producer_->insist(
-      "mark a transaction at", context.host,
-      std::bind_front(rd_kafka_send_offsets_to_transaction, client.raw(), marker.get(), group.get())));
+  ERNE_TRY(producer_->mark(name, *marker, context.host));
   ERNE_TRY(producer_->insist("commit a transaction at", context.host,
                              std::bind_front(rd_kafka_commit_transaction, client.raw())));
   crash_point("transaction-committed");

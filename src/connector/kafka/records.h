@@ -23,12 +23,14 @@ class Producer {
   /// Waits until the brokers have all that was sent.
   Status flush(Host& host);
   /// Repeats a step of a transaction, which is given its milliseconds, for a minute at most.
-  Status insist(std::string_view action, Host& host, const std::function<rd_kafka_error_t*(int)>& step);
+  Status insist(std::string_view action, Host& host, const std::function<Result<rd_kafka_error_t*>(int)>& step);
+  /// Adds the offsets of a consumer group to the open transaction.
+  Status mark(const std::string& group, const rd_kafka_topic_partition_list_t& offsets, Host& host);
 
  private:
   Status wait(Host& host);
 
-  std::unique_ptr<Client> client_;
+  std::shared_ptr<Client> client_;
   std::map<std::string, Owned<rd_kafka_topic_t>, std::less<>> topics_;
   bool has_warned_ = false;
 };
