@@ -178,27 +178,31 @@ Status OutputDecoder::take_row(char kind, Wire& in, LogEvent& event, bool repeat
         .with_help(
             "set REPLICA IDENTITY FULL on it and on each of its partitions, and start again with an empty state "
             "directory");
-  if (kind != 'I') take_tuple(in, relations_[*table].readers, event.before, event.before, tally);
+  if (kind != 'I') take_tuple(in, relations_[*table].readers, event.before, nullptr, tally);
   if (kind == 'D') return {};
   in.bytes(1);
-  take_tuple(in, relations_[*table].readers, event.after, event.before, tally);
+  take_tuple(in, relations_[*table].readers, event.after, kind == 'U' ? &event.before : nullptr, tally);
   return {};
 }
 
-void OutputDecoder::take_tuple(Wire& in, std::span<const CellReader> readers, Row& row, const Row& old, Tally& tally) {
+void OutputDecoder::take_tuple(Wire& in, std::span<const CellReader> readers, Row& row, const Row* old, Tally& tally) {
   row.fault.reset();
   row.raw.clear();
   row.values.resize(readers.size());
   if (in.big_endian(2) != readers.size()) in.spoil();
   for (size_t column = 0; column < readers.size() && !in.is_damaged(); ++column) {
     const std::string_view form = in.bytes(1);
-    // A large value that did not change is only in the old row.
-    if (form == "u" && column >= old.values.size()) in.spoil();
-    if (form == "u" && old.fault && !in.is_damaged() && old.values[column].is_null())
-      std::tie(row.fault, row.raw) = std::tie(old.fault, old.raw);
-    row.values[column] = form == "t" ? readers[column].read(in.bytes(in.big_endian(4)), row, arena_, tally)
-                         : form == "u" && !in.is_damaged() ? old.values[column]
-                                                           : Value();
+    if (form == "t") {
+      row.values[column] = readers[column].read(in.bytes(in.big_endian(4)), row, arena_, tally);
+    } else if (form == "n") {
+      row.values[column] = Value();
+    } else if (form == "u" && old != nullptr) {
+      // A large value that an update did not change is only in the old row.
+      row.values[column] = old->values[column];
+      if (old->fault && old->values[column].is_null()) std::tie(row.fault, row.raw) = std::tie(old->fault, old->raw);
+    } else {
+      in.spoil();
+    }
   }
 }
 

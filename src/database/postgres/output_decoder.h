@@ -54,7 +54,7 @@ class OutputDecoder {
   Status take_columns(Wire& in, LogEvent& event, bool repeats);
   Status meet_relation(size_t table, LogEvent& event);
   Status take_row(char kind, Wire& in, LogEvent& event, bool repeats, Tally& tally);
-  void take_tuple(Wire& in, std::span<const CellReader> readers, Row& row, const Row& old, Tally& tally);
+  void take_tuple(Wire& in, std::span<const CellReader> readers, Row& row, const Row* old, Tally& tally);
 
   const Address& address_;
   TypeCatalog& catalog_;
