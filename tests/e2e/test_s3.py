@@ -67,7 +67,7 @@ def test_the_usual_chain_gives_credentials_and_the_endpoint(work, bucket, source
         "profile": {"AWS_SHARED_CREDENTIALS_FILE": "credentials", "AWS_PROFILE": "loader"},
     }[source]
     environment = {
-        "AWS_EC2_METADATA_DISABLED": "true",
+        **{name: os.environ[name] for name in ("AWS_EC2_METADATA_DISABLED", "TSAN_OPTIONS")},
         "HOME": str(work.path),
         "AWS_ENDPOINT_URL": bucket.endpoint,
         **given,
