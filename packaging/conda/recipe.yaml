@@ -9,7 +9,13 @@ source:
 build:
   number: 0
   skip: not linux64
-  script: build.sh
+  script:
+    file: build.sh
+    env:
+      # Node.js has certificates of its own, which lack those that the machine's administrator has added.
+      NODE_EXTRA_CA_CERTS: ${{ env.get("NODE_EXTRA_CA_CERTS", default="") }}
+  dynamic_linking:
+    rpaths: [lib/, lib/mariadb/]
 
 requirements:
   build:
@@ -50,11 +56,15 @@ requirements:
     - xxhash 0.8.*
   run:
     - ca-certificates
+    # No package above exports these two.
+    - ${{ pin_compatible("mariadb-connector-c", upper_bound="x") }}
+    - ${{ pin_compatible("snappy", upper_bound="x.x") }}
 
 tests:
   - script:
       - erne run -c examples/alerts.conf
       - test -d out/metrics
+      - test -z "$(ldd $PREFIX/lib/liberne.so 2>&1 | grep -E "not found|No such")"
     files:
       source:
         - examples/
