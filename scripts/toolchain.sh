@@ -55,6 +55,8 @@ install_environment() {
 
 use_toolchain() {
   local checkout=$1 home=$1/.toolchain wanted
+  [[ $checkout != *[[:space:]]* ]] ||
+    die "conda-forge's compiler cannot link from a path with a space, as in '$checkout'; move the checkout"
   mkdir -p "$home"
   # An environment holds its own path, so it is also made again after the checkout has moved.
   wanted=$({ echo "$checkout"; cat "$checkout/environment.yml"; } | sha256sum)

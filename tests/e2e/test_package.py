@@ -108,12 +108,12 @@ def test_an_install_runs_and_leaves_the_rest_of_its_prefix(place):
     runs_the_example_and_the_server(Stranger(prefix, Path(tempfile.mkdtemp(dir=place))))
 
 
-def test_a_clone_installs_itself(place, full):
+def test_a_clone_installs_itself(place, tmp_path, full):
     if not full:
         pytest.skip("it builds everything again; --full runs it")
-    subprocess.run(["git", "clone", "--quiet", ROOT.as_uri(), place / "clone"], check=True)
-    subprocess.run([place / "clone/dev", "install", "from-clone"], cwd=place, check=True)
-    shutil.rmtree(place / "clone")
+    subprocess.run(["git", "clone", "--quiet", ROOT.as_uri(), tmp_path / "clone"], check=True)
+    subprocess.run([tmp_path / "clone/dev", "install", "from-clone"], cwd=place, check=True)
+    shutil.rmtree(tmp_path / "clone")
     runs_the_example_and_the_server(Stranger(place / "from-clone", Path(tempfile.mkdtemp(dir=place))))
 
 

@@ -31,13 +31,19 @@ def set_up(work):
     )
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
-    def run(published):
+    def run(published, moved_to="checkout"):
         work.write(f"releases/{version}/micromamba-linux-64.sha256", hashlib.sha256(published).hexdigest())
         environment = {
             "PATH": work.path / "bin",
             "ERNE_MICROMAMBA_RELEASES": f"http://127.0.0.1:{server.server_port}/releases",
         }
-        return subprocess.run([checkout / "dev", "setup"], env=environment, capture_output=True, text=True, check=False)
+        return subprocess.run(
+            [checkout.rename(work.path / moved_to) / "dev", "setup"],
+            env=environment,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
 
     yield run
     server.shutdown()
@@ -54,6 +60,12 @@ def test_a_download_with_the_wrong_checksum_is_not_run(work, set_up):
     done = set_up(b"something else")
     assert done.returncode == 1 and "checksum" in done.stderr
     assert not (work.path / "checkout/.toolchain/calls").exists()
+
+
+def test_a_path_with_a_space_is_refused_before_any_download(work, set_up):
+    done = set_up(INSTALLER, moved_to="my checkout")
+    assert done.returncode == 1 and "with a space" in done.stderr and "move the checkout" in done.stderr
+    assert not (work.path / "my checkout/.toolchain").exists()
 
 
 def test_conda_on_the_path_is_preferred_to_a_download(work, set_up):
