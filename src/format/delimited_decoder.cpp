@@ -84,7 +84,9 @@ class DelimitedParse {
     is_split_ = true;
     if (!split) [[unlikely]] {
       const size_t size = layout_.splitter.first_row(bytes_.substr(start));
-      is_split_ = size > 0;
+      // The last row may only lack its ending, or have a `\r` that could be half of one.
+      is_split_ = size > 0 ||
+                  layout_.splitter.first_row(fmt::format("{}\n{}", bytes_.substr(start), options_.row_delimiter)) > 0;
       end = size > 0 ? start + size : bytes_.size();
       return std::unexpected(std::move(split.error()));
     }

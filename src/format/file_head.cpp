@@ -159,6 +159,8 @@ class Head {
       size_t titles = 0;
     } best;
     for (size_t tried = 0, widest = 0; tried < lines_to_try && line() > 0 && best.match.count < all; ++tried) {
+      // The rest of a quoted name may yet come, and its later lines are no header of their own.
+      if (!options_.reads_ahead && row(options_) == 0) break;
       const Match match = best_match();
       const size_t filled = count_filled(fields(match.delimiter));
       const bool is_header = tried == 0 || (2 * match.count > std::min(all, filled) && filled > widest);
