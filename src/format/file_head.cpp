@@ -119,6 +119,13 @@ class Head {
     return best;
   }
 
+  /// The rest of a quoted name may yet come, and change what this line names.
+  bool is_cut_short(const Match& match) {
+    const auto is_open = [&](std::string_view delimiter) { return row(with_delimiter(delimiter)) == 0; };
+    return is_open(options_.field_delimiter) || is_open(match.delimiter) ||
+           (match.count == 0 && options_.header && std::ranges::any_of(kUsualDelimiters, is_open));
+  }
+
   std::unexpected<BadRow> bad_line(std::string message, std::string help) {
     return std::unexpected(BadRow{position_, line(), std::move(message), std::move(help)});
   }
@@ -159,9 +166,8 @@ class Head {
       size_t titles = 0;
     } best;
     for (size_t tried = 0, widest = 0; tried < lines_to_try && line() > 0 && best.match.count < all; ++tried) {
-      // The rest of a quoted name may yet come, and its later lines are no header of their own.
-      if (!options_.reads_ahead && row(options_) == 0) break;
       const Match match = best_match();
+      if (!options_.reads_ahead && is_cut_short(match)) break;
       const size_t filled = count_filled(fields(match.delimiter));
       const bool is_header = tried == 0 || (2 * match.count > std::min(all, filled) && filled > widest);
       if (is_header && match.count > best.match.count) best = {match, position_, tried};
