@@ -235,7 +235,7 @@ def loading(database, options=""):
 def readable(work):
     """The server reads the files itself, as Redshift does."""
     for directory in [work.path, *work.path.parents]:
-        if not directory.stat().st_mode & stat.S_IXOTH and directory.is_relative_to(tempfile.gettempdir()):
+        if not directory.stat().st_mode & stat.S_IXOTH and Path(tempfile.gettempdir()) in directory.parents:
             directory.chmod(0o755)
 
 
